@@ -1,0 +1,16 @@
+# Small sweeps for any machine. `image: none` says that the server runs on the host.
+
+smollm2-fp32-cpu-transformers:
+  image: none
+  model: HuggingFaceTB/SmolLM2-135M-Instruct
+  model-prefix: smollm2
+  runner: cpu
+  precision: fp32
+  framework: transformers
+  multinode: false
+  scenarios:
+    fixed-seq-len:
+    - isl: 128
+      osl: 32
+      search-space:
+      - { tp: 1, conc-list: [1, 2, 4] }

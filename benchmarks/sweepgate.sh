@@ -1,0 +1,121 @@
+# shellcheck shell=bash
+# The verbs of a launch script. A script says how to serve; sweepgate does the rest from outside.
+#
+#   guard REASON CONDITION...    refuse this point unless the condition holds
+#   overlay NAME URL COMMIT [--subdir DIR] [--ref REF]
+#                                install a Python package from a pinned commit; sets OVERLAY_DIR
+#   runtime_patch FILE           run benchmarks/patches/FILE with python3
+#   setup COMMAND...             run any other program or function before the server
+#   client OPTION...             options for the load client
+#   serve COMMAND...             become the server
+#
+# In a dry run `sweepgate_record` exists, and the verbs call it instead of acting.
+
+set -euo pipefail
+
+BENCHMARKS_DIR=$(cd "${BASH_SOURCE[0]%/*}" && pwd -P)
+
+# Defaults, so that a script can be started by hand.
+: "${PORT:=8888}" "${EP_SIZE:=1}" "${DP_ATTENTION:=false}" "${SPEC_DECODING:=none}"
+: "${PP_SIZE:=1}" "${DCP_SIZE:=1}" "${PCP_SIZE:=1}" "${RUN_EVAL:=false}" "${EVAL_ONLY:=false}"
+if [[ -n ${ISL:-} && -n ${OSL:-} ]]; then : "${MAX_MODEL_LEN:=$((ISL + OSL + 256))}"; fi
+
+# These differ between points that share a server, so it sees them only if the script exports them.
+export -n CONC RUN_EVAL EVAL_ONLY RESULT_FILENAME
+
+_is_dry_run() { declare -F sweepgate_record >/dev/null; }
+
+_fail() {
+    echo "sweepgate: $1" >&2
+    exit 1
+}
+
+_announce() {
+    printf '+'
+    printf ' %q' "$@"
+    printf '\n'
+} >&2
+
+guard() {
+    (($# > 1)) || _fail "usage: guard REASON CONDITION..."
+    if "${@:2}"; then return; fi
+    if _is_dry_run; then sweepgate_record guard "$1"; fi
+    _fail "guard: $1"
+}
+
+setup() {
+    if _is_dry_run; then
+        sweepgate_record setup "$@"
+    else
+        _announce "$@"
+        "$@"
+    fi
+}
+
+runtime_patch() {
+    local file=$BENCHMARKS_DIR/patches/$1
+    [[ -f $file ]] || _fail "there is no patch benchmarks/patches/$1"
+    if _is_dry_run; then sweepgate_record runtime_patch "$file" "${@:2}"; else setup python3 "$file" "${@:2}"; fi
+}
+
+overlay() {
+    (($# > 2)) || _fail "usage: overlay NAME URL COMMIT [--subdir DIR] [--ref REF]"
+    local words=("$@") name=$1 url=$2 commit=$3 subdir=. ref='refs/heads/*'
+    shift 3
+    while (($#)); do
+        case $1 in
+        --subdir) subdir=$2 ;;
+        --ref) ref=$2 ;;
+        *) _fail "overlay: unknown option $1" ;;
+        esac
+        shift 2
+    done
+    if _is_dry_run; then
+        sweepgate_record overlay "${words[@]}"
+        OVERLAY_DIR=\$SWEEPGATE_OVERLAYS/$name
+    else
+        _check_out "$name" "$url" "$commit" "$ref"
+        setup python3 -m pip install --no-deps --force-reinstall --editable "$OVERLAY_DIR/$subdir"
+    fi
+}
+
+_check_out() {
+    local name=$1 url=$2 commit=$3 ref=$4 store=${SWEEPGATE_OVERLAYS:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/sweepgate/overlays}
+    local draft head target=FETCH_HEAD
+    mkdir -p "$store"
+    draft=$(mktemp -d "$store/.draft.XXXXXX")
+    git init --quiet "$draft/source"
+    # Not every server hands out a commit by its id. Then it must be in the history of REF.
+    if ! git -C "$draft/source" fetch --quiet --depth 1 -- "$url" "$commit"; then
+        git -C "$draft/source" fetch --quiet -- "$url" "+$ref:refs/overlay/$ref" || true
+        target=$commit
+    fi
+    head=$(git -C "$draft/source" rev-parse --quiet --verify "$target^{commit}") || head=
+    if [[ -z $head || ($commit =~ ^[0-9a-f]{40}$ && $head != "$commit") ]]; then
+        rm -rf "$draft"
+        _fail "overlay $name: cannot fetch $commit from $url"
+    fi
+    git -C "$draft/source" -c advice.detachedHead=false checkout --quiet "$head"
+    # A rename is atomic, so jobs that share the store never see half a checkout.
+    OVERLAY_DIR=$store/$name-$head
+    mv "$draft/source" "$draft/$name-$head"
+    [[ -d $OVERLAY_DIR ]] || mv "$draft/$name-$head" "$store/" || [[ -d $OVERLAY_DIR ]]
+    rm -rf "$draft"
+    # An earlier start may have patched it.
+    git -C "$OVERLAY_DIR" diff --quiet || git -C "$OVERLAY_DIR" checkout --quiet -- .
+    echo "sweepgate: overlay $name is at $head" >&2
+}
+
+client() {
+    if _is_dry_run; then sweepgate_record client "$@"; fi
+}
+
+serve() {
+    (($#)) || _fail "usage: serve COMMAND..."
+    if _is_dry_run; then
+        sweepgate_record serve "$@"
+        exit 0
+    fi
+    _announce "$@"
+    exec "$@"
+}

@@ -1,0 +1,3 @@
+from sweepgate.cli.main import main
+
+raise SystemExit(main())

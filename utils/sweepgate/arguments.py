@@ -1,0 +1,41 @@
+"""Types for command-line values."""
+
+import argparse
+import math
+import re
+
+from sweepgate.plan.curves import length_name
+
+
+def _at_least(lowest: int, text: str) -> int:
+    if not text.isdecimal() or int(text) < lowest:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a whole number from {lowest} up")
+    return int(text)
+
+
+def positive(text: str) -> int:
+    return _at_least(1, text)
+
+
+def natural(text: str) -> int:
+    return _at_least(0, text)
+
+
+def ratio(text: str) -> float:
+    if not 0 <= float(text) <= 1:
+        raise argparse.ArgumentTypeError(f"`{text}` is not between 0 and 1")
+    return float(text)
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a number of seconds above 0")
+    return float(text)
+
+
+def workload(text: str) -> str:
+    """`128k1k` or `4096_512` as rows and ids spell it."""
+    match = re.fullmatch(r"(\d+)(k_?|_)(\d+)(k?)", text.lower())
+    if not match:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a pair of lengths such as 8k1k or 4096_512")
+    return length_name(int(match[1]) * (1 if match[2] == "_" else 1024), int(match[3]) * (1024 if match[4] else 1))

@@ -1,0 +1,49 @@
+"""The `sweepgate` command. Only the chosen subcommand's module is imported."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from sweepgate import __version__
+from sweepgate.cli.console import exit_code
+
+COMMANDS = {
+    "plan": "Show the jobs that a change, or a selection of configs, asks for",
+    "run": "Start the servers, measure the points and write a run folder",
+}
+
+
+def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
+    """The parser, with the options of `commands` filled in."""
+    parser = argparse.ArgumentParser(
+        prog="sweepgate",
+        description="Continuous LLM-inference benchmarking: from a changelog entry to a verdict.",
+        epilog="Exit codes: 0 fine, 1 a check, gate or job failed, 2 bad usage or input.",
+    )
+    parser.add_argument("--version", action="version", version=f"sweepgate {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, description=f"{summary}.", formatter_class=argparse.RawDescriptionHelpFormatter
+        )
+        if name in commands:
+            module = import_module(f"sweepgate.cli.{name}_command")
+            subparser.epilog = "examples:\n" + "\n".join(f"  {line}" for line in module.EXAMPLES)
+            subparser.set_defaults(run=module.run)
+            module.add_arguments(subparser)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if arguments is None else list(arguments)
+    # Being told to stop takes the same way out as Ctrl-C, through every clean-up.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    def command() -> int:
+        args = build_parser(words[:1]).parse_args(words or ["--help"])
+        return int(args.run(args))
+
+    return exit_code(command)

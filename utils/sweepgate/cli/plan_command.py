@@ -1,0 +1,33 @@
+import argparse
+
+from sweepgate.cli.console import report
+from sweepgate.cli.selection import add_selection, plan_from
+from sweepgate.cli.terminal import add_format, print_json, print_table
+from sweepgate.config.project import Project
+from sweepgate.findings import COMMAND_LINE
+from sweepgate.plan.scripts import missing_script
+from sweepgate.results.tables import plan_table, plan_totals
+
+EXAMPLES = (
+    "sweepgate plan",
+    "sweepgate plan 'qwen3.5-*' --seq-lens 8k1k",
+    "sweepgate plan --base-ref origin/main --head-ref HEAD --format json > plan.json",
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_selection(parser)
+    add_format(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    project = Project.here()
+    plan = plan_from(args, project)
+    lost = (job for job in plan.jobs if not job.script and job.driver != "launcher")
+    report(missing_script(job.curve, project.runners, COMMAND_LINE).as_warning() for job in lost)
+    if args.format == "json":
+        print_json(plan.as_data())
+    else:
+        print_table(plan_table(plan), args.format)
+        print(plan_totals(plan))
+    return 0

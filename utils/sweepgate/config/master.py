@@ -1,0 +1,168 @@
+"""One config of a `*-master.yaml` file."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from sweepgate.config.document import Step
+from sweepgate.config.model import Fault, Model
+from sweepgate.config.values import (
+    Concurrency,
+    Count,
+    Env,
+    Image,
+    Label,
+    ModelName,
+    RepoPath,
+    Setting,
+    Share,
+    Size,
+    Text,
+    Tokens,
+    Word,
+)
+
+Scenario = Literal["fixed-seq-len", "agentic-coding"]
+SCENARIOS: tuple[Scenario, ...] = ("fixed-seq-len", "agentic-coding")
+Speculation = Literal["none", "mtp", "draft_model"]
+
+
+class Router(Model):
+    name: Text
+    version: Text
+
+
+class OffloadBackend(Model):
+    name: Text
+    version: Text | None = None
+
+
+class Parallelism(Model):
+    pp: Size = Field(1, description="Pipeline-parallel size.")
+    dcp_size: Size = Field(1, description="Decode context-parallel size. Divides `tp`.")
+    pcp_size: Size = Field(1, description="Prefill context-parallel size.")
+    ep: Size = Field(1, description="Expert-parallel size.")
+    dp_attn: bool = Field(False, description="Data-parallel attention.")
+
+
+class Topology(Parallelism):
+    tp: Size = Field(description="Tensor-parallel size.")
+
+    @property
+    def gpus(self) -> int:
+        return self.tp * self.pp * self.pcp_size
+
+
+class Worker(Topology):
+    num_worker: Count = Field(description="How many such workers. Only `decode` may have 0.")
+    hardware: Text | None = Field(None, description="The role's GPU. Set it for both roles or neither.")
+    additional_settings: tuple[Setting, ...] | None = Field(None, description="`NAME=value` variables.")
+
+
+class SearchEntry(Parallelism):
+    """A topology, or prefill and decode workers, and the concurrencies to measure it at."""
+
+    tp: Size | None = Field(None, description="Tensor-parallel size. Single-node only.")
+    prefill: Worker | None = Field(None, description="Prefill workers. Multi-node only.")
+    decode: Worker | None = Field(None, description="Decode workers. Multi-node only.")
+    conc_list: Annotated[tuple[Concurrency, ...], Field(min_length=1)] | None = Field(
+        None, description="Concurrencies, in place of a range."
+    )
+    conc_start: Concurrency | None = Field(None, description="Start of a doubling range.")
+    conc_end: Concurrency | None = Field(None, description="End of the range, always included.")
+    spec_decoding: Speculation = Field("none", description="Speculative decoding.")
+    router: Router | None = Field(None, description="The router, unless the config names it.")
+    kv_p2p_transfer: Text | None = Field(None, description="The KV transfer engine, unless the config names it.")
+    kv_offloading: Literal["none", "dram"] = Field("none", description="Agentic only.")
+    kv_offload_backend: OffloadBackend | None = Field(None, description="Required exactly with `dram`.")
+    env: Env | None = Field(None, description="Variables for the script, over the config's.")
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        start, end = self.conc_start, self.conc_end
+        either = "Give `conc-list`, or `conc-start` with `conc-end`."
+        if self.conc_list and (start or end):
+            raise Fault("cannot be combined with `conc-list`", either, "conc-start" if start else "conc-end")
+        if not self.conc_list and not (start and end):
+            raise Fault("this field is missing or empty", either, "conc-end" if start else "conc-start")
+        if start and end and start > end:
+            raise Fault(f"{start} is above `conc-end`, {end}", "Swap them.", "conc-start")
+        if (self.kv_offloading == "dram") != bool(self.kv_offload_backend):
+            remedy = "Set both or neither."
+            raise Fault("goes with `kv-offloading: dram`, and only with it", remedy, "kv-offload-backend")
+        return self
+
+    def topology(self) -> Topology | None:
+        if self.tp is None:
+            return None
+        return Topology(tp=self.tp, **{name: getattr(self, name) for name in Parallelism.model_fields})
+
+
+SearchSpace = Annotated[tuple[SearchEntry, ...], Field(min_length=1, description="What to measure.")]
+
+
+class FixedItem(Model):
+    isl: Tokens = Field(description="Longest prompt, in tokens.")
+    osl: Tokens = Field(description="Longest reply, in tokens.")
+    search_space: SearchSpace
+
+
+class AgenticItem(Model):
+    search_space: SearchSpace
+    dram_utilization: Annotated[Decimal, Field(gt=0, le=1)] | None = Field(
+        None, description="The share of host memory for KV offloading."
+    )
+
+
+class Scenarios(Model):
+    fixed_seq_len: tuple[FixedItem, ...] = Field((), description="Workloads of random prompts.")
+    agentic_coding: tuple[AgenticItem, ...] = Field((), description="Replays of coding-agent sessions.")
+
+
+class Accuracy(Model):
+    """An eval and its gate: the score must reach `threshold` minus `tolerance`."""
+
+    threshold: Share | None = Field(None, description="Expected score. Default: the settings' threshold.")
+    tolerance: Share = Field(Decimal(0), description="Allowance below the threshold.")
+    task: Word = Field("gsm8k", description="An lm-eval task.")
+    data: Text | None = Field(None, description="A local GSM8K-style JSONL file, in place of the hub's data.")
+    questions: Size | None = Field(None, description="Ask only the first so many.")
+    shots: Count | None = Field(None, description="Examples in each prompt. Default: the task's.")
+    max_tokens: Tokens | None = Field(None, description="Longest answer. Default: from the context length.")
+    tp: Size = Field(1, description="Tensor-parallel size, for a config with no workloads.")
+    conc: Concurrency = Field(32, description="Concurrency, for a config with no workloads.")
+
+
+class Config(Model):
+    image: Image = Field(description="The container image.")
+    model: ModelName = Field(description="A Hugging Face id or a path.")
+    model_prefix: Word = Field(description="The model's short name; it starts the script's name.")
+    precision: Word = Field(description="Such as `fp8`.")
+    framework: Word = Field(description="The engine, such as `sglang`.")
+    runner: Label = Field(description="A label of `runners.yaml`.")
+    multinode: bool = Field(False, description="Entries hold `prefill` and `decode`, not one topology.")
+    disagg: bool = Field(False, description="Prefill and decode are separate. Needs `multinode`.")
+    router: Router | None = Field(None, description="The router's `name` and `version`.")
+    kv_p2p_transfer: Text | None = Field(None, description="The KV transfer engine. Multi-node only.")
+    scenarios: Scenarios | None = Field(None, description="The workloads.")
+    seq_len_configs: tuple[FixedItem, ...] = Field((), description="Older spelling of `scenarios.fixed-seq-len`.")
+    script: RepoPath | None = Field(None, description="The launch script, if its name is not the usual one.")
+    env: Env | None = Field(None, description="Variables for the script.")
+    accuracy: Accuracy | None = Field(None, description="An eval that always runs, and its gate.")
+
+    def items(self) -> Iterator[tuple[tuple[Step, ...], FixedItem | AgenticItem]]:
+        """Each workload with its path, fixed-length ones first."""
+        for index, item in enumerate(self.seq_len_configs):
+            yield ("seq-len-configs", index), item
+        if self.scenarios:
+            for index, item in enumerate(self.scenarios.fixed_seq_len):
+                yield ("scenarios", "fixed-seq-len", index), item
+            for index, agentic in enumerate(self.scenarios.agentic_coding):
+                yield ("scenarios", "agentic-coding", index), agentic
+
+    def entries(self) -> Iterator[tuple[tuple[Step, ...], FixedItem | AgenticItem, SearchEntry]]:
+        for path, item in self.items():
+            for index, entry in enumerate(item.search_space):
+                yield (*path, "search-space", index), item, entry

@@ -1,0 +1,120 @@
+"""Where a repository keeps its files. Each is read when first needed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sweepgate.config.catalog import Catalog
+from sweepgate.config.changelog import CHANGELOG, WrittenEntry, entries_in, fragment_folder
+from sweepgate.config.document import Document, parse
+from sweepgate.config.model import validate_document
+from sweepgate.config.runners import Runners
+from sweepgate.config.tree import Tree, read_file
+from sweepgate.findings import InputError, Place, did_you_mean, each, usage_error
+from sweepgate.git import Git
+
+if TYPE_CHECKING:
+    from sweepgate.config.settings import Settings
+
+
+def load_document(path: str | Path) -> Document:
+    """A file named on the command line."""
+    data = read_file(Path(path))
+    if data is None:
+        siblings = map(str, Path(path).parent.glob("*.*"))
+        remedy = did_you_mean(str(path), siblings, "Check the path; it is relative to the current folder.")
+        raise InputError(Place(str(path)).error("missing-file", "no such file", remedy))
+    return parse(str(path), data)
+
+
+def catalog_of(documents: Iterable[Document], runners: Runners | None) -> Catalog:
+    """Without runners, nothing is checked against hardware."""
+    catalog = Catalog(runners or Runners())
+    each(lambda document: catalog.add(document, check_hardware=runners is not None), documents)
+    return catalog
+
+
+@dataclass(frozen=True)
+class Project:
+    tree: Tree
+    changelog_file: str = CHANGELOG
+
+    @classmethod
+    def here(cls) -> "Project":
+        """The work tree of the repository that holds the current folder."""
+        return cls(Tree(Git.around(Path.cwd())))
+
+    @property
+    def git(self) -> Git:
+        return self.tree.git
+
+    def at(self, ref: str | None) -> "Project":
+        """The same repository at a ref; None is the work tree."""
+        return Project(Tree(self.git, None if ref is None else self.git.commit(ref)), self.changelog_file)
+
+    def fork_point(self, base_ref: str) -> "Project":
+        """Where this state branched from a ref. What the ref gained since is no part of this change."""
+        head = self.tree.commit or self.git.commit("HEAD")
+        return Project(Tree(self.git, self.git.merge_base(base_ref, head)), self.changelog_file)
+
+    def document(self, path: str) -> Document:
+        """A missing file reads as an empty one."""
+        return parse(path, self.tree.read(path) or b"")
+
+    @cached_property
+    def config_folder(self) -> str:
+        return "configs" if self._masters_in("configs") else ".github/configs"
+
+    @property
+    def master_files(self) -> list[str]:
+        return self._masters_in(self.config_folder)
+
+    @property
+    def runners_file(self) -> str:
+        return f"{self.config_folder}/runners.yaml"
+
+    @property
+    def settings_file(self) -> str:
+        beside_configs = f"{self.config_folder}/sweepgate.yaml"
+        return beside_configs if beside_configs in self.tree.paths else ".github/configs/sweepgate.yaml"
+
+    @cached_property
+    def runners(self) -> Runners:
+        return validate_document(Runners, self.document(self.runners_file))
+
+    @cached_property
+    def settings(self) -> "Settings":
+        from sweepgate.config.settings import Settings  # the matrix scripts do not pay for it
+
+        return validate_document(Settings, self.document(self.settings_file))
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return catalog_of(each(self.document, self.master_files), self.runners)
+
+    def require_configs(self) -> None:
+        if not self.master_files:
+            message = f"found no *-master.yaml in configs/ or .github/configs/ of {self.git.root}"
+            raise usage_error(message, "Run this inside a benchmark repository, or set one up with `sweepgate init`.")
+
+    @property
+    def fragment_files(self) -> list[str]:
+        return [
+            path for path in self.tree.listing(fragment_folder(self.changelog_file)) if path.endswith((".yaml", ".yml"))
+        ]
+
+    @cached_property
+    def changelog(self) -> list[WrittenEntry]:
+        def read(path: str) -> list[WrittenEntry]:
+            return entries_in(self.document(path), fragment=path != self.changelog_file)
+
+        return [entry for entries in each(read, [self.changelog_file, *self.fragment_files]) for entry in entries]
+
+    def _masters_in(self, folder: str) -> list[str]:
+        return [path for path in self.tree.listing(folder) if path.endswith("-master.yaml")]
+
+    def differs_from(self, commit: str | None) -> bool:
+        """Whether the work tree has edits, or new configs or scripts, that the commit lacks."""
+        return not commit or bool(self.git.edited(commit) or self.git.untracked("benchmarks", self.config_folder))

@@ -1,0 +1,1 @@
+"""Prompts, load, accuracy and power, against any OpenAI-style endpoint."""

@@ -1,0 +1,1 @@
+"""Turns configs and changelog entries into curves, jobs and matrix rows. Does no I/O."""

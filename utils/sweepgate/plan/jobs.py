@@ -1,0 +1,113 @@
+"""The plan: a commit and its jobs. It is stored as JSON and replays anywhere."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
+
+from sweepgate.config.changelog import Entry
+from sweepgate.config.model import Model
+from sweepgate.config.values import Concurrency, RepoPath
+from sweepgate.plan.curves import Curve, Slice
+
+Split = Literal["curves", "points"]
+# Who runs the benchmark: sweepgate, the script itself, or the runner's launcher command.
+Driver = Literal["sweepgate", "script", "launcher"]
+
+
+class Point(Model):
+    id: str
+    conc: Concurrency
+
+    @property
+    def is_eval(self) -> bool:
+        return self.id.endswith("/eval")
+
+
+class Job(Model):
+    id: str
+    config_key: str
+    runner: str
+    script: RepoPath | None = None
+    driver: Driver
+    gpus: int
+    points: tuple[Point, ...]
+    evals: tuple[Point, ...] = ()
+    curve: Curve
+
+    @property
+    def tasks(self) -> tuple[Point, ...]:
+        """All that the job must deliver a result for."""
+        return self.points + self.evals
+
+    def keeping(self, wanted: Callable[[Point], object]) -> "Job":
+        kept = {"points": tuple(filter(wanted, self.points)), "evals": tuple(filter(wanted, self.evals))}
+        return self.model_copy(update=kept)
+
+
+class Plan(Model):
+    version: int = 1
+    commit: str | None = None
+    # The work tree had edits that the commit lacks.
+    dirty: bool = False
+    base_commit: str | None = None
+    entries: tuple[Entry, ...] = ()
+    jobs: tuple[Job, ...]
+
+    def as_data(self) -> dict[str, Any]:
+        data = {"version": self.version, "commit": None} | super().as_data()
+        for job in data["jobs"]:
+            job.setdefault("script", None)
+        return data
+
+    @property
+    def tasks(self) -> list[Point]:
+        return [task for job in self.jobs for task in job.tasks]
+
+    def with_jobs(self, jobs: Iterable[Job]) -> "Plan":
+        return self.model_copy(update={"jobs": tuple(job for job in jobs if job.tasks)})
+
+
+def make_jobs(
+    throughput: list[Slice], evals: list[Slice], launch: Callable[[Curve], tuple[str | None, Driver]]
+) -> list[Job]:
+    """One job per curve, however many entries list its points."""
+    curves = {part.curve.id: part.curve for part in (*throughput, *evals)}
+    concs: dict[str, set[int]] = {name: set() for name in curves}
+    eval_concs: dict[str, set[int]] = {name: set() for name in curves}
+    for part in throughput:
+        concs[part.curve.id].update(part.concs)
+    for part in evals:
+        eval_concs[part.curve.id].update(part.eval_concs or ())
+    jobs = []
+    for name, curve in curves.items():
+        script, driver = launch(curve)
+        points = tuple(Point(id=curve.point_id(conc), conc=conc) for conc in sorted(concs[name]))
+        its_evals = tuple(Point(id=curve.eval_id(conc), conc=conc) for conc in sorted(eval_concs[name]))
+        jobs.append(
+            Job(
+                id=name,
+                config_key=curve.config_key,
+                runner=curve.runner,
+                script=script,
+                driver=driver,
+                gpus=curve.gpus,
+                points=points,
+                evals=its_evals,
+                curve=curve,
+            )
+        )
+    return jobs
+
+
+def split_jobs(jobs: Iterable[Job], split: Split) -> list[Job]:
+    """Give points a job each where asked, or where they cannot share a server. An eval stays with its point."""
+    parts = []
+    for job in jobs:
+        alone = job.curve.topology and (job.curve.agentic or job.driver == "script")
+        if split == "curves" and not alone:
+            parts.append(job)
+            continue
+        points, evals = ({task.conc: (task,) for task in tasks} for tasks in (job.points, job.evals))
+        for conc in sorted({*points, *evals}):
+            update = {"id": job.curve.point_id(conc), "points": points.get(conc, ()), "evals": evals.get(conc, ())}
+            parts.append(job.model_copy(update=update))
+    return parts

@@ -1,0 +1,48 @@
+"""Which launch script a curve runs, by InferenceX's names."""
+
+import re
+from collections.abc import Container
+
+from sweepgate.config.runners import Runners
+from sweepgate.findings import Finding, Place
+from sweepgate.plan.curves import Curve
+
+_SOURCES_LIBRARY = re.compile(rb"^[^#\n]*(?:\bsource|(?:^|[\s;&])\.)\s[^\n]*\bsweepgate\.sh\b", re.M)
+
+
+def uses_library(script: bytes) -> bool:
+    """Only such a script is ever dry-run. Any other drives its own benchmark."""
+    return bool(_SOURCES_LIBRARY.search(script))
+
+
+def launched_elsewhere(curve: Curve) -> bool:
+    return "CONFIG_FILE" in curve.settings and not curve.script
+
+
+def candidates(curve: Curve, gpu: str) -> list[str]:
+    """The paths to try, in order."""
+    if curve.script:
+        return [curve.script]
+    base = f"{curve.model_prefix.partition('_')[0]}_{curve.precision}_{gpu}"
+    if curve.workers:
+        folder = "benchmarks/multi_node/agentic" if curve.agentic else "benchmarks/multi_node"
+        engines = dict.fromkeys([curve.framework, f"{curve.framework.removesuffix('-disagg')}-disagg"])
+        return [f"{folder}/{base}_{engine}.sh" for engine in engines]
+    mtp = "_mtp" if curve.spec_decoding == "mtp" else ""
+    names = [f"{base}_{curve.framework}{mtp}.sh"]
+    if curve.framework not in ("atom", "trt"):  # a name without an engine belongs to SGLang or vLLM
+        names.append(f"{base}{mtp}.sh")
+    folders = ["agentic/"] if curve.agentic else ["", "fixed_seq_len/"]
+    return [f"benchmarks/single_node/{folder}{name}" for name in names for folder in folders]
+
+
+def find_script(curve: Curve, gpu: str, paths: Container[str]) -> str | None:
+    if launched_elsewhere(curve):
+        return None
+    return next((path for path in candidates(curve, gpu) if path in paths), None)
+
+
+def missing_script(curve: Curve, runners: Runners, place: Place) -> Finding:
+    path = candidates(curve, runners.gpu_word(curve.runner))[0]
+    remedy = "Add it, or name another in the config's `script` field."
+    return place.error("missing-script", f"{curve.config_key}: there is no launch script {path}", remedy)

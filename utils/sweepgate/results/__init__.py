@@ -1,0 +1,1 @@
+"""Records, run folders, history, statistics and reports."""

@@ -1,0 +1,89 @@
+"""Tables as plain cells, so that the terminal and Markdown show the same thing."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sweepgate.findings import count
+from sweepgate.plan.jobs import Job, Plan
+from sweepgate.results.records import Result
+
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&#@$!]|(?<=\w):(?=//|\w+:)|(?<=www)\.")
+
+
+def plain(text: object) -> str:
+    """Text that Markdown shows as typed, on one line: no markup, link or mention."""
+
+    def entity(match: re.Match[str]) -> str:
+        # GitHub finds mentions after it decodes entities, so these also need a break.
+        return f"&#{ord(match[0])};{'&#8203;' if match[0] in '@#:.' else ''}"
+
+    return _MARKDOWN_SYNTAX.sub(entity, " ".join(str(text).split()))
+
+
+@dataclass(frozen=True)
+class Table:
+    # A heading that starts with ">" is that of a column of numbers.
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def markdown(self, most_characters: int = 10**9) -> str:
+        lines = [_line(heading.lstrip(">") for heading in self.headings)]
+        lines.append(_line("--:" if heading.startswith(">") else "---" for heading in self.headings))
+        room = most_characters - sum(map(len, lines)) - 60
+        for shown, row in enumerate(self.rows):
+            line = _line(plain(cell[:1000]) for cell in row)
+            if (room := room - len(line.encode()) - 1) < 0:
+                return "\n".join([*lines, "", f"... and {count(len(self.rows) - shown, 'more row')}."])
+            lines.append(line)
+        return "\n".join(lines)
+
+
+def _line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    return "-" if value is None else f"{value:,.{digits}f}"
+
+
+def plan_table(plan: Plan) -> Table:
+    def script(job: Job) -> str:
+        if job.driver == "launcher":
+            return "(the runner's launcher)"
+        name = (job.script or "(missing)").removeprefix("benchmarks/")
+        return f"{name} (self-driven)" if job.driver == "script" else name
+
+    rows = [
+        (
+            job.id,
+            job.runner,
+            str(job.gpus),
+            *(" ".join(str(t.conc) for t in ts) or "-" for ts in (job.points, job.evals)),
+            script(job),
+        )
+        for job in plan.jobs
+    ]
+    return Table(("Job", "Runner", ">GPUs", "Points", "Evals", "Script"), rows)
+
+
+def plan_totals(plan: Plan) -> str:
+    points, evals = (sum(len(getattr(job, kind)) for job in plan.jobs) for kind in ("points", "evals"))
+    state = f" at {plan.commit[:12]}" if plan.commit else ""
+    edits = " with uncommitted edits" if plan.dirty else ""
+    return f"{count(len(plan.jobs), 'job')}, {count(points, 'point')}, {count(evals, 'eval')}{state}{edits}"
+
+
+def speed_table(results: Iterable[Result]) -> Table:
+    """Only valid points show numbers."""
+    rows = []
+    for result in results:
+        if result.is_eval:
+            continue
+        load = result.load or {}
+        shown = load if result.status == "ok" else {}
+        total, tpot = shown.get("total_token_throughput"), shown.get("median_tpot_ms")
+        speeds = (total and total / result.curve.gpus, tpot and 1000 / tpot, shown.get("median_ttft_ms"), tpot)
+        requests = f"{load['completed']}/{load['num_prompts']}" if "completed" in load else "-"
+        rows.append((result.id, result.status, requests, *map(number, speeds)))
+    return Table(("Point", "Status", ">Requests", ">tok/s/GPU", ">tok/s/user", ">TTFT ms", ">TPOT ms"), rows)

@@ -1,0 +1,1 @@
+"""Launch scripts, the life of a server, back ends and failure triage."""

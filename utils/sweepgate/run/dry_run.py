@@ -1,0 +1,145 @@
+"""Runs a launch script with its verbs recording, to learn what it would do. This is no sandbox."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from sweepgate.findings import Finding, InputError, Place
+from sweepgate.plan.launch import Launch
+from sweepgate.redact import secrets_in
+
+_HARNESS = Path(__file__).with_suffix(".sh")
+_TIME_LIMIT = 10
+_SHELL_OWNED = frozenset({"_", "PWD", "OLDPWD", "SHLVL", "SHELLOPTS", "BASHOPTS", "BASH_ENV"})
+# Shown by name, so that a record is the same on every machine and holds no secret.
+_BY_NAME = ("PATH", "HOME", "HF_TOKEN", "HF_HUB_CACHE")
+
+
+class Recording(NamedTuple):
+    launch: Launch
+    client: tuple[str, ...]
+    client_place: Place
+    setup_places: tuple[Place, ...]
+    # The repository's files that the script sources or names, itself included.
+    uses: frozenset[str]
+
+
+class _Record(NamedTuple):
+    kind: str
+    place: Place
+    words: list[str]
+
+
+def dry_run(root: Path, script: str, variables: Mapping[str, str], host: Mapping[str, str] | None = None) -> Recording:
+    """`host` is the environment that the script will inherit, if any. Raises InputError for a guard or a fault."""
+    inherited = {
+        name: value for name, value in (host or {}).items() if name.isidentifier() and name not in _SHELL_OWNED
+    }
+    given = inherited | {name: f"${name}" for name in (*_BY_NAME, *secrets_in(inherited))} | dict(variables)
+    records, code, stderr = _execute(root, script, given)
+
+    def of(*kinds: str) -> list[_Record]:
+        return [record for record in records if record.kind in kinds]
+
+    if faults := [_fault(record) for record in of("guard", "program")]:
+        raise InputError(*dict.fromkeys(faults))
+    if code or not of("serve"):
+        raise InputError(_failure(script, code, stderr))
+    final = {record.words[0]: record.words[1:] for record in of("inherited") if record.words[0] in given}
+    env = {name: value[0] for name, value in final.items() if value and value[0] != _portable(given[name], root)}
+    env |= {record.words[0]: record.words[1] for record in of("export") if record.words[0] not in _SHELL_OWNED}
+    steps = of("overlay", "runtime_patch", "setup")
+    launch = Launch(
+        command=tuple(of("serve")[0].words),
+        env=dict(sorted(env.items())),
+        unset=tuple(name for name, value in final.items() if not value),
+        setup=tuple((step.kind, *step.words) for step in steps),
+    )
+    words = [word for record in (*of("uses", "serve"), *steps) for word in record.words] + list(env.values())
+    return Recording(
+        launch,
+        client=tuple(word for record in of("client") for word in record.words),
+        client_place=of("client")[-1].place if of("client") else Place(script),
+        setup_places=tuple(step.place for step in steps),
+        uses=frozenset({script, *_files_named(words, root)}),
+    )
+
+
+def _execute(root: Path, script: str, env: dict[str, str]) -> tuple[list[_Record], int, str]:
+    with tempfile.NamedTemporaryFile() as records, tempfile.TemporaryFile() as stderr:
+        command = ["bash", "-c", f'source {shlex.quote(str(_HARNESS))}; source "$0"', f"./{script}"]
+        bash = subprocess.Popen(
+            command,
+            executable=bash_path(),
+            cwd=root,
+            env=env | {"SWEEPGATE_RECORDS": records.name},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            start_new_session=True,
+        )
+        try:
+            bash.communicate(timeout=_TIME_LIMIT)
+        except subprocess.TimeoutExpired:
+            message = f"the dry run did not end within {_TIME_LIMIT} seconds"
+            raise InputError(Place(script, 1).error("script-syntax", message, "Move waiting into `setup`.")) from None
+        finally:
+            if bash.returncode is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(bash.pid, signal.SIGKILL)
+                bash.wait()
+        stderr.seek(0)
+        return (
+            list(_parse(records.read(), root)),
+            bash.returncode,
+            _portable(stderr.read().decode(errors="replace"), root),
+        )
+
+
+def bash_path() -> str:
+    return shutil.which("bash") or "/bin/bash"
+
+
+def _parse(data: bytes, root: Path) -> Iterator[_Record]:
+    fields = iter(_portable(data.decode(errors="replace"), root).split("\0")[:-1])
+    for kind in fields:
+        place = Place(os.path.normpath(next(fields)), int(next(fields)))
+        yield _Record(kind, place, [next(fields) for _ in range(int(next(fields)))])
+
+
+def _portable(text: str, root: Path) -> str:
+    return text.replace(f"{root.resolve()}/", "./")
+
+
+def _files_named(words: list[str], root: Path) -> Iterator[str]:
+    for part in {part for word in words for part in re.split(r"[=:\s\"']", word) if 0 < len(part) < 250}:
+        path = os.path.normpath(part.removeprefix("/workspace/"))
+        if not path.startswith(("/", "..")) and os.path.isfile(root / path):
+            yield path
+
+
+def _fault(record: _Record) -> Finding:
+    if record.kind == "guard":
+        return record.place.error("guard", record.words[0], "Take the point out of the search space.")
+    message = f"`{record.words[0]}` is run outside a verb, so a dry run cannot account for it"
+    return record.place.error("script-syntax", message, "Put `setup` in front, or move it into a function for `setup`.")
+
+
+def _failure(script: str, code: int, stderr: str) -> Finding:
+    if "\r" in stderr or "\\r" in stderr:
+        return Place(script, 1).error("script-syntax", "the script has Windows line ends", "Save it with LF line ends.")
+    if match := re.search(r"^(\S+): line (\d+): (.*)", stderr, re.M):
+        return Place(os.path.normpath(match[1]), int(match[2])).error("script-syntax", match[3], "Correct this line.")
+    said = f": {stderr.strip().splitlines()[-1]}" if stderr.strip() else ""
+    message = f"the script exits with {code} before `serve`{said}" if code else "the script never calls `serve`"
+    return Place(script, 1).error(
+        "script-syntax", message, "End it with `serve COMMAND...`; refuse points with `guard`."
+    )

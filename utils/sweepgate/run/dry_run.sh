@@ -1,0 +1,62 @@
+# shellcheck shell=bash
+# Sourced ahead of a launch script. With `sweepgate_record` defined, the library's verbs record instead of acting.
+# Each record is NUL-separated: kind, file, line, the number of words, the words.
+
+sweepgate_record() {
+    local _sg_frame=1
+    while [[ ${BASH_SOURCE[_sg_frame]:-} == */sweepgate.sh || ${BASH_SOURCE[_sg_frame]:-} == "${BASH_SOURCE[0]}" ]]; do
+        _sg_frame=$((_sg_frame + 1))
+    done
+    printf '%s\0' "$1" "${BASH_SOURCE[_sg_frame]:-}" "${BASH_LINENO[_sg_frame - 1]}" $(($# - 1)) "${@:2}" >>"$_sg_records"
+    if [[ $1 == serve ]]; then _sg_record_environment; fi
+}
+
+_sg_record_environment() {
+    local _sg_name
+    trap - DEBUG
+    for _sg_name in $(compgen -e); do sweepgate_record export "$_sg_name" "${!_sg_name:-}"; done
+    for _sg_name in "${_sg_inherited[@]}"; do sweepgate_record inherited "$_sg_name" ${!_sg_name+"${!_sg_name}"}; done
+}
+
+# No program is found on PATH. Those named by a path are stopped by the trap below.
+EXECIGNORE='*'
+command_not_found_handle() {
+    sweepgate_record program "$1"
+    return 127
+}
+
+_sg_before_command() {
+    local _sg_word=${BASH_COMMAND#exec } _sg_rematch
+    if [[ ${BASH_SOURCE[1]:-} != "$_sg_file" ]]; then
+        _sg_file=${BASH_SOURCE[1]:-}
+        sweepgate_record uses "$_sg_file"
+    fi
+    # Skip the assignments in front of the command, unless quoting makes their end unclear.
+    while [[ ${_sg_word%% *} == *=* && ${_sg_word%% *} != *[\"\'\(\\]* && $_sg_word == *\ * ]]; do _sg_word=${_sg_word#* }; done
+    _sg_word=${_sg_word%% *}
+    _sg_word=${_sg_word//\"/}
+    case $_sg_word in *=* | \(* | *[\<\>]*) return 0 ;; esac
+    _sg_rematch=${_sg_word//[\$\{\}]/}
+    if [[ $_sg_word == \$* && $_sg_rematch == [A-Za-z_]* && $_sg_rematch != *[!A-Za-z0-9_]* ]]; then _sg_word=${!_sg_rematch:-}; fi
+    if [[ $_sg_word == */* ]]; then
+        sweepgate_record program "$_sg_word"
+        exit 127
+    fi
+}
+
+# Scripts often find the library with it.
+dirname() {
+    if [[ $1 == -- ]]; then shift; fi
+    if [[ $1 == */* ]]; then echo "${1%/*}"; else echo .; fi
+}
+
+_sg_records=$SWEEPGATE_RECORDS _sg_file=
+unset SWEEPGATE_RECORDS
+# With nothing exported, what is exported at `serve` is the script's doing.
+_sg_inherited=()
+for _sg_name in $(compgen -e); do
+    _sg_inherited+=("$_sg_name")
+    export -n "${_sg_name?}"
+done
+set -T
+trap _sg_before_command DEBUG
