@@ -58,9 +58,7 @@ def _show_results(folder: RunFolder, style: str) -> int:
         for note in result.notes:
             say(f"note: {result.id}: {note}")
         if failure := result.failure:
-            say(
-                f"{result.id}: {result.status}: {failure.message}\n  {failure.quote}\n  log: {folder.path / (failure.log or '')}"
-            )
+            say(f"{result.id}: {result.status}: {failure.message}\n  {failure.quote}")
     say(f"Results are in {folder.path}")
     return int(any(result.status != "ok" for result in results))
 

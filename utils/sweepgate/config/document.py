@@ -5,7 +5,7 @@ Every scalar but null stays text until a model says what it is, so YAML's guesse
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -77,7 +77,7 @@ class _Builder:
 
     def __init__(self, file: str, text: str) -> None:
         self.result = Document(file)
-        self.next = _Parser(text).get_event
+        self.next: Callable[[], Any] = _Parser(text).get_event
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.written = self.aliased = 0
         self.owner: Step = ""
@@ -141,7 +141,7 @@ class _Builder:
         while type(event := self.next()) not in _ENDS:
             if type(event) is not ScalarEvent:
                 raise self.refuse(event, "a key must be plain text", "Put text that starts with { or [ in quotes.")
-            key, line = event.value, event.start_mark.line + 1
+            key, line = event.value, event.start_mark.line + 1  # type: ignore[union-attr]
             if depth == 1:
                 self.owner = key
             value = self.value(self.next(), depth)
@@ -170,7 +170,7 @@ class _Builder:
 
 
 def _refuse_conflicts(file: str, text: str) -> None:
-    markers = [match for match in _CONFLICT.finditer(text)][:100]
+    markers = list(_CONFLICT.finditer(text))[:100]
     starts = [match for match in markers if match[0][0] == "<"] or markers
     remedy = "Run `sweepgate log resolve`." if "changelog" in file else "Resolve the conflict and remove the markers."
     places = [Place(file, text.count("\n", 0, match.start()) + 1) for match in starts]

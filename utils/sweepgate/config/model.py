@@ -38,7 +38,7 @@ class Model(BaseModel):
 M = TypeVar("M", bound=Model)
 
 
-class Fault(ValueError):
+class Fault(ValueError):  # noqa: N818 (most are yielded, not raised)
     """What a validator raises: the cause, the remedy, and where below its own value the cause is."""
 
     def __init__(self, message: str, remedy: str, *path: Step, rule: str = "schema") -> None:
@@ -98,7 +98,7 @@ def _fault(model: type[Model], detail: ErrorDetails) -> Fault:
         choices = context["expected"].split("'")[1::2]
         remedy = did_you_mean(str(value), choices, f"Use {context['expected']}.")
         return Fault(f"{_show(value)} is not a known value", remedy)
-    if kind.endswith("_type") or kind.endswith("_parsing"):
+    if kind.endswith(("_type", "_parsing")):
         wanted = _WANTED.get(kind.split("_")[0], "something else")
         quote = kind == "string_type" and isinstance(value, dict)
         return Fault(

@@ -20,7 +20,7 @@ from sweepgate.measure.tokenizer import Tokenizer, load_tokenizer
 PhaseWatch = Callable[[str, int, int, bool], None]
 
 # Ways to ask for a reply of full length. `transformers serve` refuses the usual one by name.
-_FULL_LENGTH = ({"ignore_eos": True}, {"generation_config": '{"eos_token_id": -1}'})
+_FULL_LENGTH: tuple[dict[str, Any], ...] = ({"ignore_eos": True}, {"generation_config": '{"eos_token_id": -1}'})
 _SLOTS_PER_PROCESS = 256
 _COMFORTABLE_CPU_SHARE = 0.4
 

@@ -55,7 +55,7 @@ def make_workload(load: Load, tokenizer: Tokenizer | None, seed: int) -> Workloa
     inputs, outputs = draw_lengths(load.isl - overhead, load.osl, load.num_prompts or 10 * load.conc, load.range_ratio)
     inputs, outputs = [*inputs, inputs[0]], [*outputs, outputs[0]]
     random = np.random.default_rng(seed)
-    prompts = []
+    prompts: list[Prompt] = []
     step = max(_BATCH_TOKENS // load.isl, 1)
     for start in range(0, len(inputs), step):
         lengths = inputs[start : start + step]

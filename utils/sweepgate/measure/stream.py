@@ -112,14 +112,13 @@ class Reply(asyncio.Protocol):
             self.other += line[:_MOST_ERROR_BYTES]
 
     def event(self, data: bytes) -> None:
-        if self.error_follows:
-            return self.end("error event", data.decode(errors="replace"))
         try:
             event = orjson.loads(data)
         except orjson.JSONDecodeError:
-            return self.not_json(data.strip())
-        if event.get("error") or event.get("object") == "error":
-            return self.end("error event", data.decode(errors="replace"))
+            self.not_json(data.strip())
+            return
+        if event.get("error") or event.get("object") == "error" or self.error_follows:
+            self.end("error event", data.decode(errors="replace"))
         if choices := event.get("choices"):
             self.choice(choices[0])
         if usage := event.get("usage"):  # llama.cpp and transformers put it beside `choices`
@@ -131,7 +130,10 @@ class Reply(asyncio.Protocol):
             self.finished, self.framed, self.outcome.ended = True, False, self.now
             asyncio.get_running_loop().call_later(1, self.on_message_complete)
         elif data:
-            self.end("malformed reply", data[:_MOST_ERROR_BYTES].decode(errors="replace"))
+            self.end(
+                "error event" if self.error_follows else "malformed reply",
+                data[:_MOST_ERROR_BYTES].decode(errors="replace"),
+            )
 
     def choice(self, choice: dict[str, Any]) -> None:
         text, reason = choice.get("text"), choice.get("finish_reason")

@@ -81,7 +81,7 @@ def _refuse_too_many(catalog: Catalog, keys: list[str]) -> None:
 
 
 def _curve(key: str, config: Config, item: FixedItem | AgenticItem, entry: SearchEntry, hardware: Hardware) -> Curve:
-    fixed = isinstance(item, FixedItem)
+    isl, osl = (item.isl, item.osl) if isinstance(item, FixedItem) else (0, 0)
     return Curve(
         config_key=key,
         image=config.image,
@@ -90,8 +90,8 @@ def _curve(key: str, config: Config, item: FixedItem | AgenticItem, entry: Searc
         precision=config.precision,
         framework=config.framework,
         runner=config.runner,
-        isl=item.isl if fixed else 0,
-        osl=item.osl if fixed else 0,
+        isl=isl,
+        osl=osl,
         agentic=_agentic(item, entry, hardware) if isinstance(item, AgenticItem) else None,
         topology=entry.topology(),
         prefill=entry.prefill,

@@ -4,12 +4,13 @@ import json
 from collections.abc import Mapping
 
 from sweepgate import limits
-from sweepgate.findings import COMMAND_LINE, Finding
+from sweepgate.findings import COMMAND_LINE, Finding, Place
 from sweepgate.plan.curves import Slice
 
 
 def duplicate_jobs(rows: list[Slice]) -> list[Finding]:
-    seen, findings = set(), {}
+    seen = set()
+    findings: dict[Place, Finding] = {}
     for row in rows:
         for conc in row.concs:
             point = row.curve.point_id(conc)

@@ -11,7 +11,7 @@ def name_curves(curves: list[Curve], shared_env: dict[str, str] | None) -> list[
     """Give ids to all curves of one config. An id survives a new image, so history can follow it."""
     names = [readable_id(curve) for curve in curves]
     extras = [_unshown(curve, shared_env or {}) for curve in curves]
-    variants = defaultdict(list)
+    variants: dict[str, list[dict[str, object]]] = defaultdict(list)
     for name, extra in zip(names, extras, strict=True):
         if extra not in variants[name]:
             variants[name].append(extra)

@@ -53,7 +53,7 @@ class Plan(Model):
     jobs: tuple[Job, ...]
 
     def as_data(self) -> dict[str, Any]:
-        data = {"version": self.version, "commit": None} | super().as_data()
+        data: dict[str, Any] = {"version": self.version, "commit": None} | super().as_data()
         for job in data["jobs"]:
             job.setdefault("script", None)
         return data

@@ -70,6 +70,9 @@ class JobRun:
     def _measure(self, step: Step, server: Server) -> bool:
         """Returns whether the server can be trusted with the next point."""
         assert step.client
+        if step.task.is_eval:
+            self._finish(step, "skipped", failure=Failure(phase="eval", message="this version runs no evals"))
+            return True
         deadlines = self.context.settings.deadlines
         check = server.watchdog("measure", deadlines.point, deadlines.silence)
 

@@ -50,7 +50,7 @@ class Resolver:
         variables = script_variables(job, task, self.runners.hardware_of(job.runner))
         recordings = {role: self.record(job, task, variables | extra) for role, extra in roles(job).items()}
         client = client_for(job.curve, task, list(recordings.values())[-1]) if recordings else None
-        uses = {path for recording in recordings.values() for path in recording.uses} or {job.script}
+        uses = {path for recording in recordings.values() for path in recording.uses} or {job.script or ""}
         files = {path: hashlib.sha256((self.root / path).read_bytes()).hexdigest() for path in uses if path}
         acts = {role: [r.launch.as_data(), r.client] for role, r in recordings.items()}
         return Step(task, variables, recordings, client, digest([recipe(job.curve), task.conc, acts, files]))

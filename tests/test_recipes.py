@@ -1,0 +1,94 @@
+"""The configs, scripts and patch that this repository ships."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from helpers import ROOT, Repo, cli
+
+BROKEN = """import torch
+raise SystemExit("importing aiter is too costly")
+
+def mhc_other(residual):
+    post_mix = torch.empty(1, dtype=fp32)
+
+def mhc_pre(residual, fn):
+    rows = residual.size(0)  # größe
+    out_pad = torch.empty(
+        rows, 32, dtype=fp32
+    )
+    sqrsum = torch.empty(rows, dtype=fp32)
+    post_mix = torch.empty(rows, 1, dtype=fp32)
+    comb_mix = torch.empty(rows, 2, dtype=fp32,)
+    layer_input = torch.empty(rows, 3, dtype=bf16)
+    return post_mix, comb_mix, layer_input
+"""
+
+
+def dry(*words):
+    return cli("run", "--dry-run", "--format", "json", *words, cwd=ROOT).json
+
+
+def test_every_shipped_point_resolves_to_a_command():
+    assert all(point["command"] for job in dry("*")["jobs"] for point in job["points"])
+
+
+def test_qwen_needs_four_starts_for_twenty_points():
+    plan = dry("qwen3.5-fp4-mi355x-atom")
+    assert (plan["server-starts"], sum(len(job["points"]) for job in plan["jobs"])) == (4, 20)
+
+
+def test_dsv4_has_two_rows_and_no_eval():
+    command = [
+        "test-config",
+        "--config-files",
+        ".github/configs/amd-master.yaml",
+        "--config-keys",
+        "dsv4-fp4-mi355x-atom",
+    ]
+    assert [row["isl"] for row in Repo(ROOT).generate(*command, "--no-evals").json] == [1024, 8192]
+    done = Repo(ROOT).generate(*command, "--evals-only")
+    assert done.json == []
+    assert "16 or more" in done.err
+
+
+@pytest.mark.parametrize("name", ["CONC", "EP_SIZE"])
+def test_dsv4_guards_are_fatal(name):
+    env = os.environ | {"CONC": "1", name: "2"}
+    done = subprocess.run(
+        ["bash", ROOT / "benchmarks/single_node/dsv4_fp4_mi355x_atom.sh"], env=env, capture_output=True
+    )
+    assert done.returncode == 1
+    assert f"{name} must be 1".encode() in done.stderr
+
+
+def patch(tmp_path, source):
+    module = tmp_path / "aiter/ops/mhc.py"
+    Repo(tmp_path).write({"aiter/__init__.py": "raise SystemExit('imported')", "aiter/ops/mhc.py": source})
+    command = [sys.executable, ROOT / "benchmarks/patches/aiter_mhc_pre_device.py"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
+    return done, module.read_text()
+
+
+def test_the_patch_changes_only_mhc_pre_and_only_once(tmp_path):
+    done, patched = patch(tmp_path, BROKEN)
+    assert done.returncode == 0
+    assert patched.partition("def mhc_pre")[2].count(", device=device") == 5
+    assert patched.replace(", device=device", "") == BROKEN.replace(
+        "    out_pad", "    device = residual.device\n    out_pad"
+    )
+    again, unchanged = patch(tmp_path, patched)
+    assert (again.returncode, unchanged) == (0, patched)
+    assert "already has the fix" in again.stdout
+
+
+@pytest.mark.parametrize(
+    "change",
+    [("def mhc_pre", "def renamed"), ("sqrsum = torch.empty", "sqrsum = torch.zeros"), ("bf16", "bf16, device='cpu'")],
+)
+def test_the_patch_refuses_source_it_does_not_know(tmp_path, change):
+    done, after = patch(tmp_path, BROKEN.replace(*change))
+    assert (done.returncode, after) == (1, BROKEN.replace(*change))
+    assert "changed nothing" in done.stderr
