@@ -53,9 +53,8 @@ def script(body):
 
 
 def serving(flags="", before=""):
-    return script(
-        f'{before}\nclient --no-tokenizer --num-prompts $((2 * CONC)) --warmups 0\nserve {SERVER} --port "$PORT" {flags}'
-    )
+    client = "client --no-tokenizer --num-prompts $((2 * CONC)) --warmups 0"
+    return script(f'{before}\n{client}\nserve {SERVER} --port "$PORT" {flags}')
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import argparse
 import math
 import re
+from typing import Any, NoReturn
 
 from sweepgate.plan.curves import length_name
 
@@ -39,3 +40,13 @@ def workload(text: str) -> str:
     if not match:
         raise argparse.ArgumentTypeError(f"`{text}` is not a pair of lengths such as 8k1k or 4096_512")
     return length_name(int(match[1]) * (1 if match[2] == "_" else 1024), int(match[3]) * (1024 if match[4] else 1))
+
+
+class TextParser(argparse.ArgumentParser):
+    """For options that come from a comment, a script or a setting: it raises ValueError, and never exits."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(add_help=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(message)

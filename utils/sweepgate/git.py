@@ -3,7 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sweepgate.findings import did_you_mean, usage_error
@@ -14,6 +14,8 @@ _FETCH_MORE = "This clone is shallow. Run `git fetch --unshallow`, or set `fetch
 @dataclass(frozen=True)
 class Git:
     root: Path
+    # Extra variables for every call, such as credentials.
+    env: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def around(cls, folder: Path) -> "Git":
@@ -24,7 +26,7 @@ class Git:
     def call(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> "subprocess.CompletedProcess[bytes]":
-        environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **(env or {})}
+        environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.env, **(env or {})}
         try:
             return subprocess.run(["git", "-C", self.root, *args], input=stdin, capture_output=True, env=environment)
         except FileNotFoundError:
@@ -92,6 +94,12 @@ class Git:
         """Tracked files under `paths` whose work-tree content differs from the commit's."""
         listing = self.ask("diff", "--name-only", "--no-renames", "--no-relative", "-z", commit, "--", *paths)
         return [path for path in (listing or "").split("\0") if path]
+
+    def changed(self, base: str, head: str) -> list[str]:
+        return [path for path in self.run("diff-tree", "-r", "-z", "--name-only", base, head).split("\0") if path]
+
+    def message(self, commit: str) -> str:
+        return self.run("cat-file", "commit", commit).partition("\n\n")[2]
 
     def untracked(self, *paths: str) -> list[str]:
         listing = self.ask("ls-files", "-z", "--others", "--exclude-standard", "--", *paths)

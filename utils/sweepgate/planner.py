@@ -12,7 +12,15 @@ from sweepgate.plan.curves import Curve
 from sweepgate.plan.hazards import duplicate_jobs
 from sweepgate.plan.jobs import Driver, Job, Plan, make_jobs, split_jobs
 from sweepgate.plan.scripts import find_script, launched_elsewhere, uses_library
-from sweepgate.plan.selection import Selection, key_pattern, matching, named_evals, promised_evals, sweep_for_keys
+from sweepgate.plan.selection import (
+    Selection,
+    key_pattern,
+    matching,
+    named_evals,
+    promised_evals,
+    sweep_for_generator,
+    sweep_for_keys,
+)
 from sweepgate.plan.sweep import Sweep, sweep_for_entries
 
 
@@ -47,7 +55,9 @@ def _from_configs(project: Project, selection: Selection) -> tuple[Plan, list[Fi
     head.require_configs()
     catalog, base = head.catalog, None
     entries: list[WrittenEntry] = []
-    if selection.patterns:
+    if selection.generator:
+        sweep = sweep_for_generator(selection.generator, catalog, all_evals=selection.all_evals)
+    elif selection.patterns:
         keys = catalog.match_arguments(key_pattern(pattern, catalog) for pattern in selection.patterns)
         sweep = sweep_for_keys(keys, catalog, all_evals=selection.all_evals)
         sweep.evals += named_evals(sweep, selection.patterns)

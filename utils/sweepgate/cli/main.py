@@ -12,6 +12,8 @@ from sweepgate.cli.console import exit_code
 COMMANDS = {
     "plan": "Show the jobs that a change, or a selection of configs, asks for",
     "run": "Start the servers, measure the points and write a run folder",
+    "init": "Give a repository the workflows, settings, script library and an example",
+    "github": "The steps that the workflows call",
 }
 
 

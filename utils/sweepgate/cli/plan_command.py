@@ -1,11 +1,12 @@
 import argparse
 
 from sweepgate.cli.console import report
-from sweepgate.cli.selection import add_selection, plan_from
+from sweepgate.cli.selection import plan_from
 from sweepgate.cli.terminal import add_format, print_json, print_table
 from sweepgate.config.project import Project
 from sweepgate.findings import COMMAND_LINE
 from sweepgate.plan.scripts import missing_script
+from sweepgate.plan.selection_arguments import add_selection
 from sweepgate.results.tables import plan_table, plan_totals
 
 EXAMPLES = (

@@ -4,14 +4,16 @@ from pathlib import Path
 from typing import Any
 
 from sweepgate.arguments import seconds
-from sweepgate.cli.console import report, say
-from sweepgate.cli.selection import add_selection, plan_from
-from sweepgate.cli.terminal import TerminalProgress, add_format, print_json, print_table
+from sweepgate.cli.console import report
+from sweepgate.cli.outcome import show_results
+from sweepgate.cli.selection import plan_from
+from sweepgate.cli.terminal import TerminalProgress, add_format, print_json
 from sweepgate.config.project import Project
 from sweepgate.findings import count
 from sweepgate.plan.jobs import Job, Plan
-from sweepgate.results.folder import RunFolder, new_run_path
-from sweepgate.results.tables import plan_totals, speed_table
+from sweepgate.plan.selection_arguments import add_selection
+from sweepgate.results.folder import new_run_path
+from sweepgate.results.tables import plan_totals
 from sweepgate.run.sessions import SERVER, Step, sessions
 from sweepgate.run.sweep import PreflightError, RunOptions, dry_run_plan, run_plan
 
@@ -45,22 +47,7 @@ def run(args: argparse.Namespace) -> int:
     except PreflightError as error:
         report(error.findings)
         return 1
-    return _show_results(folder, args.format)
-
-
-def _show_results(folder: RunFolder, style: str) -> int:
-    results = folder.results()
-    if style == "json":
-        print_json({"version": 1, "folder": str(folder.path), "results": [result.as_data() for result in results]})
-    else:
-        print_table(speed_table(results), style)
-    for result in results:
-        for note in result.notes:
-            say(f"note: {result.id}: {note}")
-        if failure := result.failure:
-            say(f"{result.id}: {result.status}: {failure.message}\n  {failure.quote}")
-    say(f"Results are in {folder.path}")
-    return int(any(result.status != "ok" for result in results))
+    return show_results(folder, args.format)
 
 
 def _show_dry_run(plan: Plan, starts: list[list[list[Step]]], style: str) -> None:

@@ -100,7 +100,7 @@ class Catalog:
 
     def unknown_runner(self, key: str) -> Finding | None:
         label, known = self.configs[key].runner, self.runners.labels
-        if label in known or any(label in self.runners.nodes(other) for other in known):
+        if self.runners.label_of(label) in known:
             return None
         remedy = did_you_mean(label, known, "Add it under `labels`.")
         return self.place(key, "runner").error("unknown-runner", f"{key}: `{label}` is not in runners.yaml", remedy)

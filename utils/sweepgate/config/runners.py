@@ -33,8 +33,13 @@ class Runners(Model):
     def nodes(self, label: str) -> tuple[str, ...]:
         return self.labels.get(label) or ()
 
+    def label_of(self, runner: str) -> str:
+        """A job may name one node in place of a label."""
+        holders = [label for label in self.labels if runner not in self.labels and runner in self.nodes(label)]
+        return next((label for label in holders if label in self.hardware), holders[0] if holders else runner)
+
     def hardware_of(self, label: str) -> Hardware:
-        return self.hardware.get(label) or _UNKNOWN
+        return self.hardware.get(self.label_of(label)) or _UNKNOWN
 
     def gpu_word(self, label: str) -> str:
-        return self.hardware_of(label).gpu or re.split("[-_]", label.rpartition(":")[2])[0]
+        return self.hardware_of(label).gpu or re.split("[-_]", self.label_of(label).rpartition(":")[2])[0]

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from sweepgate.config.model import Model
+from sweepgate.config.policy import Policy
 from sweepgate.config.values import Seconds
 
 
@@ -14,4 +15,5 @@ class Deadlines(Model):
 
 
 class Settings(Model):
+    github: Policy = Field(Policy(), description="What the workflows do for which event.")
     deadlines: Deadlines = Field(Deadlines(), description="Seconds that each phase of a job may take.")

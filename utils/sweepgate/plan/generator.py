@@ -16,6 +16,7 @@ class Request:
     """The generator's options. An empty one does not filter."""
 
     command: str
+    config_files: Sequence[str] = ()
     config_keys: Sequence[str] = ()
     model_prefix: Sequence[str] = ()
     precision: Sequence[str] = ()
@@ -110,4 +111,5 @@ def _on_nodes(row: Slice, request: Request, catalog: Catalog) -> list[Slice]:
     label = row.curve.runner
     candidates = (label,) * (request.command == "test-config") + catalog.runners.nodes(label)
     nodes = [node for node in dict.fromkeys(candidates) if request.runner_node_filter in node]
-    return [replace(row, curve=row.curve.model_copy(update={"runner": node})) for node in nodes]
+    curves = (row.curve.model_copy(update={"runner": node, "id": f"{row.curve.id}@{node}"}) for node in nodes)
+    return [replace(row, curve=curve) for curve in curves]

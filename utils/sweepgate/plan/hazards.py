@@ -14,10 +14,10 @@ def duplicate_jobs(rows: list[Slice]) -> list[Finding]:
     for row in rows:
         for conc in row.concs:
             point = row.curve.point_id(conc)
-            if (point, row.curve.runner) in seen:
+            if point in seen:
                 finding = row.place.warning("duplicate-job", f"duplicate job: {point} is listed twice", "Remove one.")
                 findings.setdefault(row.place, finding)
-            seen.add((point, row.curve.runner))
+            seen.add(point)
     return list(findings.values())
 
 

@@ -49,6 +49,8 @@ class Plan(Model):
     # The work tree had edits that the commit lacks.
     dirty: bool = False
     base_commit: str | None = None
+    # The pull request that `pr-link: auto` stands for.
+    pr_link: str | None = None
     entries: tuple[Entry, ...] = ()
     jobs: tuple[Job, ...]
 
@@ -96,6 +98,20 @@ def make_jobs(
             )
         )
     return jobs
+
+
+def merge_jobs(jobs: Iterable[Job]) -> list[Job]:
+    """Join the jobs of several selections, with each point and eval once."""
+    merged: dict[str, Job] = {}
+    seen: set[str] = set()
+    for whole in jobs:
+        job = whole.keeping(lambda task: task.id not in seen)
+        seen.update(task.id for task in job.tasks)
+        if earlier := merged.get(job.id):
+            joined = {kind: getattr(earlier, kind) + getattr(job, kind) for kind in ("points", "evals")}
+            job = job.model_copy(update={k: tuple(sorted(v, key=lambda task: task.conc)) for k, v in joined.items()})
+        merged[job.id] = job
+    return [job for job in merged.values() if job.tasks]
 
 
 def split_jobs(jobs: Iterable[Job], split: Split) -> list[Job]:

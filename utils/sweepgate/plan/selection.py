@@ -10,6 +10,7 @@ from sweepgate.findings import COMMAND_LINE, InputError, did_you_mean
 from sweepgate.plan.curves import Curve, Slice
 from sweepgate.plan.evals import eval_rows
 from sweepgate.plan.expand import accuracy_only_slice, expand, one_per_row
+from sweepgate.plan.generator import Request, generate, selected_keys
 from sweepgate.plan.jobs import Job, Point, Split
 from sweepgate.plan.sweep import Sweep
 
@@ -19,6 +20,8 @@ class Selection:
     """Config keys, globs, ids and plan files; or, with none, the new changelog entries. Then filters."""
 
     patterns: Sequence[str] = ()
+    # In place of patterns: what InferenceX's generator would select.
+    generator: Request | None = None
     base_ref: str | None = None
     head_ref: str | None = None
     allow_rewrite: bool = False
@@ -63,6 +66,18 @@ def sweep_for_keys(keys: list[str], catalog: Catalog, *, all_evals: bool) -> Swe
     warnings = catalog.admit(keys)
     rows = one_per_row(expand(catalog, keys))
     return Sweep(rows, eval_rows(rows, everything=all_evals), {key: set(SCENARIOS) for key in keys}, warnings)
+
+
+def sweep_for_generator(request: Request, catalog: Catalog, *, all_evals: bool) -> Sweep:
+    files = {name.rpartition("/")[2] for name in request.config_files}
+    keys = [
+        key
+        for key in selected_keys(request, catalog)
+        if not files or catalog.place(key).file.rpartition("/")[2] in files
+    ]
+    warnings = catalog.admit(keys)
+    rows = generate(request, catalog, keys)
+    return Sweep(rows, eval_rows(rows, everything=all_evals), warnings=warnings)
 
 
 def promised_evals(sweep: Sweep, catalog: Catalog, selection: Selection) -> list[Slice]:

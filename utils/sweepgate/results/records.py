@@ -23,6 +23,9 @@ class Failure(Model):
 class Provenance(Model):
     commit: str | None = None
     dirty: bool = False
+    pr_link: str | None = None
+    # Of the workflow run, if there was one.
+    attempt: int = 1
     backend: str = "local"
     # Absent if the back end ran no container.
     image: str | None = None

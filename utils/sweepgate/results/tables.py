@@ -1,7 +1,7 @@
 """Tables as plain cells, so that the terminal and Markdown show the same thing."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sweepgate.findings import count
@@ -27,10 +27,10 @@ class Table:
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
 
-    def markdown(self, most_characters: int = 10**9) -> str:
+    def markdown(self, most_bytes: int = 10**9) -> str:
         lines = [_line(heading.lstrip(">") for heading in self.headings)]
         lines.append(_line("--:" if heading.startswith(">") else "---" for heading in self.headings))
-        room = most_characters - sum(map(len, lines)) - 60
+        room = most_bytes - sum(map(len, lines)) - 60
         for shown, row in enumerate(self.rows):
             line = _line(plain(cell[:1000]) for cell in row)
             if (room := room - len(line.encode()) - 1) < 0:
@@ -87,3 +87,23 @@ def speed_table(results: Iterable[Result]) -> Table:
         requests = f"{load['completed']}/{load['num_prompts']}" if "completed" in load else "-"
         rows.append((result.id, result.status, requests, *map(number, speeds)))
     return Table(("Point", "Status", ">Requests", ">tok/s/GPU", ">tok/s/user", ">TTFT ms", ">TPOT ms"), rows)
+
+
+def problem_table(results: Sequence[Result], missing: Iterable[str] = ()) -> Table:
+    rows: list[Sequence[str]] = [
+        (r.id, r.status, r.failure.message, r.failure.quote or "") for r in results if r.failure
+    ]
+    rows += [(name, "missing", "no result was delivered", "") for name in missing]
+    rows += [(result.id, "note", note, "") for result in results for note in result.notes]
+    return Table(("Point", "Status", "Cause", "Log"), rows)
+
+
+def markdown_sections(sections: Mapping[str, Table], most_bytes: int = 10**9) -> str:
+    """Titled tables within a size limit. Short ones stay whole, and the long ones share what is left."""
+    filled = {title: table for title, table in sections.items() if table.rows}
+    parts: dict[str, str] = {}
+    for title in sorted(filled, key=lambda title: len(filled[title].markdown())):
+        heading = f"### {plain(title[:200])}\n\n"
+        parts[title] = heading + filled[title].markdown(most_bytes // (len(filled) - len(parts)) - len(heading) - 2)
+        most_bytes -= len(parts[title].encode()) + 2
+    return "\n\n".join(parts[title] for title in filled)

@@ -1,9 +1,8 @@
 """The options of a script's `client` verb."""
 
-import argparse
 from dataclasses import dataclass, fields
-from typing import NoReturn
 
+from sweepgate.arguments import TextParser
 from sweepgate.files import digest
 from sweepgate.findings import InputError
 from sweepgate.measure.options import Load, add_load_options
@@ -19,13 +18,8 @@ class Client:
     probe: bool
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise ValueError(message)
-
-
-def _parser() -> _Parser:
-    parser = _Parser(prog="client", add_help=False, allow_abbrev=False)
+def _parser() -> TextParser:
+    parser = TextParser(prog="client", allow_abbrev=False)
     add_load_options(parser)
     parser.add_argument("--served-model")
     parser.add_argument("--health", default="/health")

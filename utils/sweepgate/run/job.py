@@ -31,6 +31,7 @@ class Context:
     settings: Settings
     progress: Progress
     fresh_server: bool = False
+    attempt: int = 1
 
 
 @dataclass
@@ -101,10 +102,12 @@ class JobRun:
         return Failure(phase=phase, message=message, log=relative, quote=lines[-1][:300] if lines else None)
 
     def _finish(self, step: Step, status: Status, **found: Any) -> None:
-        plan = self.context.plan
+        context, plan = self.context, self.context.plan
         provenance = Provenance(
             commit=plan.commit,
             dirty=plan.dirty,
+            pr_link=plan.pr_link,
+            attempt=context.attempt,
             script=self.job.script,
             launches=step.launches,
             node=socket.gethostname(),

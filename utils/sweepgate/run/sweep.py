@@ -8,6 +8,7 @@ from sweepgate.config.project import Project
 from sweepgate.findings import InputError, each, usage_error
 from sweepgate.measure.bench import tokenizer_for
 from sweepgate.plan.jobs import Plan
+from sweepgate.results.export import export
 from sweepgate.results.folder import RunFolder, locked
 from sweepgate.run.checkout import checked_out, source_of
 from sweepgate.run.job import Context, JobRun
@@ -19,6 +20,7 @@ from sweepgate.run.sessions import Resolver, Step
 class RunOptions:
     fresh_server: bool = False
     start_timeout: float | None = None
+    attempt: int = 1
 
 
 class PreflightError(InputError):
@@ -55,7 +57,8 @@ def run_plan(project: Project, plan: Plan, output: Path, options: RunOptions, pr
                 assert step.client
                 tokenizer_for(step.client.load)  # fails now rather than after a server's start
             folder.save_plan(plan)
-            context = Context(plan, folder, resolver, settings, progress, options.fresh_server)
+            context = Context(plan, folder, resolver, settings, progress, options.fresh_server, options.attempt)
             for job, of_job in zip(plan.jobs, steps, strict=True):
                 JobRun(context, job, of_job).run()
+        export(folder.results(), folder.path)
     return folder

@@ -1,0 +1,66 @@
+name: sweepgate
+description: Installs sweepgate from the place that source.txt names, and runs one `sweepgate github` step.
+inputs:
+  step:
+    description: admit, plan, run, finish or bots.
+    required: true
+  ref:
+    description: Work on a separate checkout of this ref, in place of the one that holds this action.
+    default: ""
+  fetch-depth:
+    description: How much history that checkout gets.
+    default: "1"
+outputs:
+  ignored:
+    description: Whether the event starts no sweep.
+    value: ${{ steps.sweepgate.outputs.ignored }}
+  request:
+    description: What the event asks for, as JSON.
+    value: ${{ steps.sweepgate.outputs.request }}
+  ref:
+    description: The ref to plan.
+    value: ${{ steps.sweepgate.outputs.ref }}
+  commit:
+    description: The planned commit.
+    value: ${{ steps.sweepgate.outputs.commit }}
+  shards:
+    description: The names of the shards, as JSON.
+    value: ${{ steps.sweepgate.outputs.shards }}
+  canary:
+    description: Whether there is a canary.
+    value: ${{ steps.sweepgate.outputs.canary }}
+  fail-fast:
+    description: Whether a failed job cancels its shard.
+    value: ${{ steps.sweepgate.outputs.fail-fast }}
+runs:
+  using: composite
+  steps:
+    - if: inputs.ref != ''
+      uses: actions/checkout@v7.0.1
+      with:
+        ref: ${{ inputs.ref }}
+        path: measured
+        fetch-depth: ${{ inputs.fetch-depth }}
+        persist-credentials: false
+    - name: Install sweepgate
+      shell: bash
+      env:
+        EXTRAS: ${{ inputs.step == 'run' && '[eval]' || '' }}
+      # A runner that has its own copy, as on a Slurm cluster's shared disk, names it in SWEEPGATE_BIN.
+      run: |
+        if [[ -z ${SWEEPGATE_BIN:-} ]]; then
+          source=$(<"$GITHUB_ACTION_PATH/source.txt")
+          if [[ $source == . ]]; then source=file://$PWD; fi
+          python3 -m venv "$RUNNER_TEMP/sweepgate"
+          "$RUNNER_TEMP/sweepgate/bin/pip" install --quiet "sweepgate$EXTRAS @ $source"
+        fi
+    - id: sweepgate
+      name: Run sweepgate
+      shell: bash
+      working-directory: ${{ inputs.ref != '' && 'measured' || '.' }}
+      env:
+        STEP: ${{ inputs.step }}
+      # With exec, the signal of a cancelled job reaches sweepgate, which cleans up.
+      run: >-
+        exec "${SWEEPGATE_BIN:-$RUNNER_TEMP/sweepgate/bin/sweepgate}" github "$STEP"
+        --artifacts "$GITHUB_WORKSPACE/artifacts" --output "$GITHUB_WORKSPACE/output"

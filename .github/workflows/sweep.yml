@@ -1,0 +1,161 @@
+# Triggers and wiring only. Each decision is a `sweepgate github` step, with its policy in sweepgate.yaml.
+# Every job takes sweepgate from the default branch.
+name: Sweep
+# A newer sweep finds the older ones to cancel by this name.
+run-name: >-
+  ${{ (github.event.number || github.event.issue.number)
+  && format('Sweep of PR {0}', github.event.number || github.event.issue.number) || 'Sweep' }}
+
+on:
+  pull_request:
+    types: [opened, reopened, synchronize, ready_for_review, labeled, unlabeled]
+  push:
+    branches: [main]
+  # A comment reaches no code of the pull request until `admit` has checked its author's permission.
+  issue_comment: # zizmor: ignore[dangerous-triggers]
+    types: [created]
+  workflow_dispatch:
+    inputs:
+      selection:
+        description: Config keys, globs or ids, then filters, as for `sweepgate plan`
+      generate-cli-command:
+        description: Or the arguments of generate_sweep_configs.py
+      ref:
+        description: The branch, tag or commit to measure
+      dry-run:
+        description: Plan and dry-run only
+        type: boolean
+        default: false
+
+permissions: {}
+
+jobs:
+  admit:
+    # This only spares a runner for ordinary comments.
+    if: github.event_name != 'issue_comment' || (github.event.issue.pull_request && startsWith(github.event.comment.body, '/'))
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+      actions: write # cancel and retry sweeps
+      pull-requests: write # answer commands
+      statuses: write # mark the commit as pending
+    outputs:
+      ignored: ${{ steps.admit.outputs.ignored }}
+      request: ${{ steps.admit.outputs.request }}
+      ref: ${{ steps.admit.outputs.ref }}
+    steps:
+      - uses: actions/checkout@v7.0.1
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+      - id: admit
+        uses: ./.github/actions/sweepgate
+        with:
+          step: admit
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+
+  # Dry runs execute the change's scripts: a hosted runner, a read-only token and no secrets.
+  plan:
+    needs: admit
+    if: needs.admit.outputs.ignored == 'false'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    outputs:
+      commit: ${{ steps.plan.outputs.commit }}
+      shards: ${{ steps.plan.outputs.shards }}
+      canary: ${{ steps.plan.outputs.canary }}
+      fail-fast: ${{ steps.plan.outputs.fail-fast }}
+    steps:
+      - uses: actions/checkout@v7.0.1
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+      - id: plan
+        uses: ./.github/actions/sweepgate
+        with:
+          step: plan
+          ref: ${{ needs.admit.outputs.ref }}
+          fetch-depth: "0"
+        env:
+          SWEEPGATE_REQUEST: ${{ needs.admit.outputs.request }}
+      - if: always()
+        uses: actions/upload-artifact@v7.0.0
+        with:
+          name: plan
+          path: output
+          overwrite: true
+
+  canary:
+    needs: plan
+    if: needs.plan.outputs.canary == 'true'
+    permissions:
+      contents: read
+    uses: ./.github/workflows/sweep-shard.yml
+    with:
+      shard: canary
+      commit: ${{ needs.plan.outputs.commit }}
+    secrets:
+      HF_TOKEN: ${{ secrets.HF_TOKEN }}
+
+  shard:
+    needs: [plan, canary]
+    if: >-
+      !cancelled() && needs.plan.result == 'success' && needs.plan.outputs.shards != '[]'
+      && (needs.canary.result == 'success' || needs.plan.outputs.canary == 'false')
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: ${{ fromJSON(needs.plan.outputs.shards || '[]') }}
+    permissions:
+      contents: read
+    uses: ./.github/workflows/sweep-shard.yml
+    with:
+      shard: ${{ matrix.shard }}
+      commit: ${{ needs.plan.outputs.commit }}
+      fail-fast: ${{ needs.plan.outputs.fail-fast == 'true' }}
+    secrets:
+      HF_TOKEN: ${{ secrets.HF_TOKEN }}
+
+  finish:
+    needs: [admit, plan, canary, shard]
+    if: always() && needs.admit.outputs.ignored == 'false'
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: read
+      pull-requests: write # the results comment
+      statuses: write # the status to require for merging
+    steps:
+      - uses: actions/checkout@v7.0.1
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+      # What cannot be downloaded is reported as missing by the next step.
+      - uses: actions/download-artifact@v8.0.1
+        continue-on-error: true
+        with:
+          name: plan
+          path: artifacts/plan
+      - uses: actions/download-artifact@v8.0.1
+        continue-on-error: true
+        with:
+          pattern: result-*
+          path: artifacts/results
+        env:
+          ACTIONS_ARTIFACT_MAX_ARTIFACT_COUNT: "100000"
+      - uses: ./.github/actions/sweepgate
+        with:
+          step: finish
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+          SWEEPGATE_REQUEST: ${{ needs.admit.outputs.request }}
+      - if: always()
+        uses: actions/upload-artifact@v7.0.0
+        with:
+          name: results_bmk
+          path: output
+          overwrite: true

@@ -1,0 +1,121 @@
+"""The real workflow files under act, in a network namespace that has only loopback."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from github_standin import comment_event, pull_request
+from helpers import MASTER, ROOT, entry, require, small
+
+ISOLATED = ["unshare", "-n", "bash", "-c", 'ip link set lo up && exec "$@"', "-"]
+
+
+@pytest.fixture
+def act(repo, tmp_path):
+    isolation = shutil.which("unshare") and subprocess.run([*ISOLATED, "true"], capture_output=True).returncode == 0
+    require(shutil.which("act") and isolation, "act, with a network namespace,")
+    assert repo.cli("init").code == 0
+    repo.base = repo.commit({MASTER: small("alpha") + small("beta")})
+    repo.head = repo.branch(add=entry("alpha", "beta", text="$(touch pwned) `id` <b>@all</b>", link="auto"))
+    repo.git("remote", "add", "origin", "https://github.com/o/r")
+    (store := tmp_path / "artifacts").mkdir()
+
+    def run(event_name, event, workflow="sweep", **state):
+        (tmp_path / "event.json").write_text(json.dumps(event | {"repository": {"default_branch": "main"}}))
+        (tmp_path / "state.json").write_text(json.dumps(state))
+        texts = "".join(path.read_text() for path in repo.path.glob(".github/**/*.yml"))
+        command = [
+            "act",
+            event_name,
+            "-W",
+            f".github/workflows/{workflow}.yml",
+            "-e",
+            tmp_path / "event.json",
+            "--json",
+        ]
+        command += [
+            "--no-skip-checkout",
+            "--container-daemon-socket",
+            "-",
+            "--no-cache-server",
+            "--concurrent-jobs",
+            "1",
+        ]
+        command += ["--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"]
+        command += ["-P", "ubuntu-latest=-self-hosted", "-P", "lab=-self-hosted", "-s", "GITHUB_TOKEN=stand-in-token"]
+        for name, tag in set(re.findall(r"uses: actions/([\w-]+)@(\S+)", texts)):
+            command += ["--local-repository", f"actions/{name}@{tag}={ROOT}/tests/actions/{name}"]
+        inside = {"STANDIN_ORIGIN": repo.path, "STANDIN_ARTIFACTS": store, "GITHUB_API_URL": "http://127.0.0.1:18080"}
+        inside["SWEEPGATE_BIN"] = Path(sys.executable).with_name("sweepgate")
+        command += [f"--env={name}={value}" for name, value in inside.items()]
+        env = os.environ | {name: str(tmp_path / "home") for name in ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")}
+        env |= {"ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{tmp_path}/none.sock"}
+        standin = [sys.executable, ROOT / "tests/github_standin.py", tmp_path / "state.json"]
+        done = subprocess.run([*ISOLATED, *standin, *command], cwd=repo.path, env=env, capture_output=True, text=True)
+        records = [json.loads(line) for line in (done.stdout + done.stderr).splitlines() if line.startswith("{")]
+        log = "\n".join(record.get("msg", "").rstrip() for record in records)
+        assert done.returncode == 0, log[-6000:] + done.stderr[-1000:]
+        assert "Skipping unsupported platform" not in log
+        measured = store / "results_bmk/agg_bmk.json"
+        outcome = {"summary": "".join(r["content"] for r in records if r.get("command") == "summary"), "log": log}
+        outcome["rows"] = (
+            [(row["model"], row["conc"]) for row in json.loads(measured.read_text())] if measured.exists() else None
+        )
+        return json.loads((tmp_path / "state.json").read_text()) | outcome
+
+    return run
+
+
+def test_a_labelled_pull_request_runs_a_canary_and_then_the_rest(act, repo):
+    pull = pull_request(repo.head, "full-sweep-enabled", title="$(touch pwned)")
+    seen = act("pull_request", {"action": "synchronize", "number": 7, "pull_request": pull})
+    assert seen["rows"] == [("org/alpha", 1), ("org/alpha", 2), ("org/beta", 1), ("org/beta", 2)]
+    assert [(status["sha"], status["state"]) for status in seen["statuses"]] == [
+        (repo.head, "pending"),
+        (repo.head, "success"),
+    ]
+    [comment] = seen["comments"]
+    assert "Sweep passed: 4 of 4" in comment["body"]
+    assert "Sweep passed: 4 of 4" in seen["summary"]
+    assert "sweepgate run plan.json alpha/32_8/tp1/c1" in seen["log"]
+
+
+def test_a_push_measures_its_new_entries(act, repo):
+    seen = act("push", {"before": repo.base, "after": repo.head, "ref": "refs/heads/main"})
+    assert (len(seen["rows"]), seen["statuses"][-1]["state"], seen["comments"]) == (4, "success", [])
+
+
+def test_a_dispatch_takes_an_inferencex_command(act):
+    seen = act(
+        "workflow_dispatch",
+        {"inputs": {"generate-cli-command": "test-config --config-keys beta --conc 2", "ref": "pr"}},
+    )
+    assert seen["rows"] == [("org/beta", 2)]
+
+
+def test_a_maintainers_comment_runs_a_fork(act, repo):
+    seen = act(
+        "issue_comment", comment_event("/ci run"), pull=pull_request(repo.head, "sweep-enabled", source="fork/r")
+    )
+    assert seen["rows"] == [("org/alpha", 1), ("org/beta", 1)]
+    assert (seen["statuses"][-1]["sha"], seen["statuses"][-1]["state"]) == (repo.head, "success")
+    assert ["Started" in seen["comments"][0]["body"], "Sweep passed" in seen["comments"][1]["body"]] == [True, True]
+
+
+def test_a_forks_own_run_is_only_planned(act, repo):
+    pull = pull_request(repo.head, "full-sweep-enabled", source="fork/r")
+    seen = act("pull_request", {"action": "opened", "number": 7, "pull_request": pull})
+    assert (seen["rows"], seen["calls"]) == ([], [])
+    assert "a maintainer must comment /ci run" in seen["summary"]
+
+
+def test_the_bots_tag_a_pull_request(act, repo):
+    pull = pull_request(repo.head)
+    seen = act("pull_request_target", {"action": "opened", "number": 7, "pull_request": pull}, "sweep-bots", pull=pull)
+    assert seen["pull"]["title"] == "[vLLM] Tune"

@@ -1,0 +1,46 @@
+"""The `github` part of the settings."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from sweepgate.config.model import Model
+from sweepgate.config.values import Lines, Size, Text
+
+
+class Mode(Model):
+    """How the new changelog entries are swept."""
+
+    trim_conc: bool = Field(False, description="Only each curve's lowest concurrency.")
+    canary: bool = Field(False, description="Run one small point first. Its failure stops the rest.")
+    fail_fast: bool = Field(False, description="A failed job cancels the others of its shard.")
+
+
+class Suite(Model):
+    select: Text = Field(description="A selection, as for `sweepgate plan`.")
+    labels: Lines = Field((), description="Any of these labels runs the suite.")
+    paths: Lines = Field((), description="So does a change to a file that matches one of these gitignore patterns.")
+
+
+class Tag(Model):
+    paths: Lines = Field((), description="Applies if a changed file matches one of these gitignore patterns.")
+    frameworks: Lines = Field((), description="Applies if a touched config's engine holds one of these words.")
+    only: bool = Field(False, description="Applies only if every changed file matches.")
+
+
+class Policy(Model):
+    status: Text = Field("sweepgate", description="The name of the commit status to require for merging.")
+    sweep_labels: dict[str, Mode] = Field({}, description="Labels that sweep a pull request's entries. One at a time.")
+    default_mode: Mode = Field(
+        Mode(), description="For pushes, dispatches, and comments on an unlabelled pull request."
+    )
+    require_sweep: bool = Field(True, description="The status stays pending until new entries have been measured.")
+    suites: dict[str, Suite] = Field({}, description="Opt-in selections, by name.")
+    timeout_minutes: Annotated[Size, Field(le=7200)] = Field(500, description="The most that one job may take.")
+    tags: dict[Text, Tag] = Field({}, description="Title tags and labels, most important first.")
+    recipes: dict[str, Text] = Field({}, description="By engine, the published recipes that a reminder links to.")
+
+    @property
+    def partial_status(self) -> str:
+        """For a `/sweep` that leaves out some of the changelog's points, and so cannot vouch for the change."""
+        return f"{self.status} (selection)"

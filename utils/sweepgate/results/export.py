@@ -1,0 +1,86 @@
+"""InferenceX's result files, and CSV. Only valid results are exported."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from sweepgate.files import write_atomically, write_json
+from sweepgate.plan.curves import Curve
+from sweepgate.plan.matrix import fingerprint
+from sweepgate.results.records import Result
+
+Row = dict[str, Any]
+
+
+def export(results: Sequence[Result], folder: Path) -> None:
+    write_json(folder / "agg_bmk.json", [benchmark_row(r) for r in results if r.status == "ok" and r.load])
+    write_atomically(folder / "results.csv", as_csv(_flat_row(result) for result in results))
+
+
+def benchmark_row(result: Result) -> Row:
+    assert result.load
+    curve, load = result.curve, result.load
+    if curve.agentic:  # the script's own file is already aggregated
+        return load
+    row = {"hw": curve.runner, "conc": result.conc, "image": curve.image, "model": load.get("model_id", curve.model)}
+    row |= {"infmax_model_prefix": curve.model_prefix, "framework": curve.framework, "precision": curve.precision}
+    row |= {"spec_decoding": curve.spec_decoding, "isl": curve.isl, "osl": curve.osl, "disagg": curve.disagg}
+    row |= {"is_multinode": bool(curve.workers), "recipe_fingerprint": fingerprint(curve)}
+    row |= {"router": curve.router and curve.router.as_data(), "kv_p2p_transfer": curve.kv_p2p_transfer}
+    row |= layout(curve) | speeds(load, curve)
+    return {name: value for name, value in row.items() if value is not None}
+
+
+def layout(curve: Curve) -> Row:
+    row: Row = {}
+    parts = {"": curve.topology} if curve.topology else {f"{role}_": w for role, w in curve.workers.items()}
+    for prefix, part in parts.items():
+        sizes = {"tp": part.tp, "ep": part.ep, "pp": part.pp, "dcp_size": part.dcp_size, "pcp_size": part.pcp_size}
+        row |= {prefix + name: size for name, size in sizes.items()}
+        row[f"{prefix}dp_attention"] = str(part.dp_attn).lower()
+    for role, worker in curve.workers.items():
+        row |= {f"{role}_num_workers": worker.num_worker, f"num_{role}_gpu": worker.num_worker * worker.gpus}
+        row[f"{role}_hw"] = worker.hardware
+    if row.get("num_decode_gpu") == 0:
+        row |= {"decode_tp": 0, "decode_ep": 0, "decode_pp": 1, "decode_dcp_size": 1, "decode_pcp_size": 1}
+    return row
+
+
+def speeds(load: Row, curve: Curve) -> dict[str, float]:
+    """Throughput per GPU, latencies in seconds, and tokens per second per user."""
+    gpus = {role: worker.num_worker * worker.gpus for role, worker in curve.workers.items()}
+    row = {}
+    if (output := load.get("output_throughput")) is not None:
+        row["output_tput_per_gpu"] = output / (gpus.get("decode") or curve.gpus)
+        if (total := load.get("total_token_throughput")) is not None:
+            row["tput_per_gpu"] = total / curve.gpus
+            row["input_tput_per_gpu"] = (total - output) / gpus.get("prefill", curve.gpus)
+    for name, value in load.items():
+        if name.endswith("_ms") and isinstance(value, int | float):
+            row[name.removesuffix("_ms")] = value / 1000
+            if name.endswith("_tpot_ms") and value:
+                row[name.replace("_tpot_ms", "_intvty")] = 1000 / value
+    return row
+
+
+def _flat_row(result: Result) -> Row:
+    row: Row = {"id": result.id, "status": result.status, "commit": result.provenance.commit}
+    row |= {name: (result.load or {}).get(name) for name in ("sent", "completed", "failed")}
+    if result.status == "ok" and result.load:
+        row |= {name: value for name, value in benchmark_row(result).items() if not isinstance(value, dict | list)}
+    return row | {"failure": result.failure and result.failure.message}
+
+
+def as_csv(rows: Iterable[Row]) -> str:
+    def cell(value: object) -> object:
+        """A spreadsheet would run text that starts like a formula."""
+        return f"'{value}" if isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@") else value
+
+    cells = [{name: cell(value) for name, value in row.items()} for row in rows]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(dict.fromkeys(name for row in cells for name in row)), lineterminator="\r\n")
+    writer.writeheader()
+    writer.writerows(cells)
+    return text.getvalue()
