@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench install
+.PHONY: demo test lint bench docs install
 
 demo: .venv/demo
 	$(BIN)/sweepgate run smollm2-fp32-cpu-transformers
@@ -18,6 +18,9 @@ lint: .venv/dev
 
 bench: .venv/dev
 	$(BIN)/python -m bench $(ONLY)
+
+docs: .venv/dev
+	$(BIN)/python docs/generate.py
 
 install: .venv/dev
 

@@ -168,6 +168,7 @@ def test_a_large_plan_is_sharded_with_each_job_once(sweep):
 
 
 def test_a_missing_point_fails_and_a_retry_runs_only_that(sweep, github, tmp_path):
+    sweep.repo.write({MASTER: small("alpha")})
     sweep.repo.commit({SCRIPT: serving(f'--ttft 0.1 --from-conc 2 --fault "$(<{tmp_path}/fault)"')})
     (tmp_path / "fault").write_text("short")
     sweep.pull("non-canary-full-sweep-enabled")

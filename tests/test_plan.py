@@ -72,6 +72,13 @@ def test_scripts_are_found_by_inferencex_names(repo):
     assert found == [("old", fallback, "script")] * 2 + [("outside", None, "launcher"), ("atom", None, "sweepgate")]
 
 
+def test_the_oldest_layout_counts_only_where_there_is_no_newer(repo):
+    repo.write({MASTER: config(precision="fp4"), "benchmarks/m_fp4_lab_slurm.sh": ""})
+    assert jobs(repo, "alpha")[0]["script"] is None
+    (repo.path / SCRIPT).unlink()
+    assert jobs(repo, "alpha")[0]["script"] == "benchmarks/m_fp4_lab_slurm.sh"
+
+
 def test_a_config_with_accuracy_always_gets_an_eval(repo):
     accuracy = {"threshold": 0.9, "tp": 2}
     repo.write(

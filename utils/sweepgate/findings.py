@@ -72,6 +72,14 @@ def each(action: Callable[[T], R], items: Iterable[T]) -> list[R]:
     return results
 
 
+def faults_of(action: Callable[[], object]) -> list[Finding]:
+    try:
+        action()
+    except InputError as error:
+        return error.findings
+    return []
+
+
 def did_you_mean(word: str, choices: Iterable[str], otherwise: str = "") -> str:
     import difflib
 
@@ -81,3 +89,17 @@ def did_you_mean(word: str, choices: Iterable[str], otherwise: str = "") -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def annotation(finding: Finding) -> str:
+    """The finding as a workflow command of GitHub Actions."""
+
+    def message(text: str) -> str:
+        return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+
+    def value(text: str) -> str:
+        return message(text).replace(":", "%3A").replace(",", "%2C")
+
+    where = f"file={value(finding.file)},line={finding.line or 1}," if finding.file else ""
+    text = f"{finding.message}. {finding.remedy}".strip()
+    return f"::{finding.severity} {where}title={value(finding.rule)}::{message(text)}"

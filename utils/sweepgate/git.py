@@ -70,6 +70,11 @@ class Git:
                 return self.ask("rev-parse", "--abbrev-ref", ref) or ref
         raise usage_error("found no default branch to compare with", "Pass --base-ref, or name config keys.")
 
+    def empty_tree(self) -> str:
+        if not self.ask("rev-parse", "--git-dir"):
+            raise usage_error(f"{self.root} is not in a git repository", "Run `git init`, or name config keys.")
+        return self.run("hash-object", "-t", "tree", "--stdin")
+
     def files(self, commit: str) -> dict[str, str]:
         """Each path of a commit, with the id of its content."""
         rows = (row.split("\t", 1) for row in self.run("ls-tree", "-rz", "--full-tree", commit).split("\0") if row)

@@ -13,7 +13,7 @@ from sweepgate.cli.terminal import TerminalProgress, print_table
 from sweepgate.config.project import Project
 from sweepgate.config.stored import from_stored, parse_json, read_stored
 from sweepgate.files import write_atomically, write_json
-from sweepgate.findings import Place, usage_error
+from sweepgate.findings import Place, annotation, usage_error
 from sweepgate.github.admit import admit
 from sweepgate.github.api import ApiError
 from sweepgate.github.bots import run_bots
@@ -21,7 +21,7 @@ from sweepgate.github.decision import decide
 from sweepgate.github.finish import finish
 from sweepgate.github.request import Request
 from sweepgate.github.shards import CANARY, shards
-from sweepgate.github.workflow import Workflow, annotation, set_outputs, variable
+from sweepgate.github.workflow import Workflow, set_outputs, variable
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.delivery import reconcile
 from sweepgate.results.tables import plan_table, plan_totals

@@ -11,6 +11,8 @@ from sweepgate.cli.console import exit_code
 
 COMMANDS = {
     "plan": "Show the jobs that a change, or a selection of configs, asks for",
+    "check": "Find mistakes in configs, scripts and the changelog before a GPU is held",
+    "log": "Write and maintain the changelog",
     "run": "Start the servers, measure the points and write a run folder",
     "init": "Give a repository the workflows, settings, script library and an example",
     "github": "The steps that the workflows call",

@@ -7,7 +7,7 @@ from sweepgate.config.project import Project
 from sweepgate.findings import COMMAND_LINE
 from sweepgate.plan.scripts import missing_script
 from sweepgate.plan.selection_arguments import add_selection
-from sweepgate.results.tables import plan_table, plan_totals
+from sweepgate.results.tables import change_table, plan_table, plan_totals
 
 EXAMPLES = (
     "sweepgate plan",
@@ -30,5 +30,6 @@ def run(args: argparse.Namespace) -> int:
         print_json(plan.as_data())
     else:
         print_table(plan_table(plan), args.format)
+        print_table(change_table(plan), args.format)
         print(plan_totals(plan))
     return 0

@@ -12,6 +12,8 @@ from sweepgate.planner import make_plan
 def plan_from(args: argparse.Namespace, project: Project) -> Plan:
     plan, warnings = make_plan(project, selection_from(args))
     report(warnings)
-    if not args.patterns and not plan.entries and not plan.jobs:
+    if args.affected and not plan.changes:
+        say("note: the change affects no config")
+    elif not args.patterns and not plan.entries and not plan.jobs:
         say("note: the changelog has no new entry. Add one, or name configs: `sweepgate plan '*'`.")
     return plan

@@ -66,7 +66,7 @@ class Catalog:
 
     def written(self, key: str) -> Any:
         """A config as its file has it. For what must be said of one that does not validate."""
-        return self.documents[key].root[key]
+        return self.documents[key].root[key] if key in self.documents else None
 
     def match(self, patterns: Iterable[tuple[str, Place]], wildcards: str = "*?") -> list[str]:
         """The keys that the patterns name, in their order, each once."""

@@ -37,7 +37,7 @@ class Entry(Model):
         return self
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WrittenEntry:
     """An entry where it stands. It is validated on demand, as an old one may be invalid and block nothing."""
 

@@ -193,6 +193,11 @@ def _explain(file: str, text: str, error: yaml.YAMLError) -> Sequence[Finding]:
             Place(file, number).error("yaml", f"{names[blank]} is used as indentation", "Indent with spaces.")
             for number, blank in list(indents.items())[:100]
         ]
+    for number, row in enumerate(lines[:line], 1):
+        if row.startswith("```"):
+            return [Place(file, number).error("yaml", "a Markdown code fence was pasted in", "Remove the ``` lines.")]
+        if number >= line - 1 and ":\u00a0" in row:
+            return [Place(file, number).error("yaml", "a no-break space follows the colon", "Type a plain space.")]
     context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
     remedy = "Check the indentation, brackets and quotes here. Text that holds `: ` or starts with `*` needs quotes."
     return [Place(file, line).error("yaml", f"invalid YAML: {error.problem}{context}", remedy)]

@@ -54,10 +54,13 @@ class Project:
         """The same repository at a ref; None is the work tree."""
         return Project(Tree(self.git, None if ref is None else self.git.commit(ref)), self.changelog_file)
 
-    def fork_point(self, base_ref: str) -> "Project":
-        """Where this state branched from a ref. What the ref gained since is no part of this change."""
-        head = self.tree.commit or self.git.commit("HEAD")
-        return Project(Tree(self.git, self.git.merge_base(base_ref, head)), self.changelog_file)
+    def fork_point(self, base_ref: str | None = None) -> "Project":
+        """Where this state branched from a ref, or the default branch. What that gained since is no part of it."""
+        head = self.tree.commit or self.git.find_commit("HEAD")
+        if not head and not base_ref:  # before the first commit, everything is new
+            return Project(Tree(self.git, self.git.empty_tree()), self.changelog_file)
+        fork = self.git.merge_base(base_ref or self.git.default_branch(), head or self.git.commit("HEAD"))
+        return Project(Tree(self.git, fork), self.changelog_file)
 
     def document(self, path: str) -> Document:
         """A missing file reads as an empty one."""
@@ -118,3 +121,9 @@ class Project:
     def differs_from(self, commit: str | None) -> bool:
         """Whether the work tree has edits, or new configs or scripts, that the commit lacks."""
         return not commit or bool(self.git.edited(commit) or self.git.untracked("benchmarks", self.config_folder))
+
+    def paths_changed_since(self, base: "Project") -> set[str]:
+        assert base.tree.commit
+        if self.tree.commit:
+            return set(self.git.changed(base.tree.commit, self.tree.commit))
+        return {*self.git.edited(base.tree.commit), *self.git.untracked()}

@@ -75,4 +75,4 @@ Setting = Annotated[str, _shaped(r"[A-Za-z_]\w*=([^\x00-\x20][^\x00-\x1f]*)?", "
 Variable = Annotated[str, _shaped(r"[A-Za-z_]\w*", "a variable's name", "OMP_NUM_THREADS")]
 Env = Annotated[dict[Variable, str], AfterValidator(_storable)]
 RepoPath = Annotated[Text, AfterValidator(_inside_repository)]
-Lines = Annotated[tuple[str, ...], BeforeValidator(one_or_many)]
+Lines = Annotated[tuple[str, ...], BeforeValidator(one_or_many, json_schema_input_type=list[str] | str)]

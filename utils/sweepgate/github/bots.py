@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import quote
 
+from sweepgate.changes.affected import affected, scripts_of
 from sweepgate.config.policy import Policy
 from sweepgate.config.project import Project
 from sweepgate.findings import InputError
@@ -12,8 +13,6 @@ from sweepgate.github.paths import matching_paths, owners_of
 from sweepgate.github.pulls import PullRequest, cancel_sweeps, keep_comment, reporting_run, set_status
 from sweepgate.github.workflow import Workflow
 from sweepgate.plan.changes import new_entries
-from sweepgate.plan.expand import expand
-from sweepgate.plan.scripts import find_script
 from sweepgate.results.tables import plain
 
 OPT_OUT = "no-auto-title"
@@ -38,7 +37,7 @@ def run_bots(workflow: Workflow, project: Project) -> None:
     head = project.at(pull.head)
     base = head.fork_point(f"origin/{pull.base_branch}")
     changed = project.git.changed(base.tree.commit or "", pull.head)
-    touched = _touched(base, head, changed)
+    touched = _touched(base, head)
     if OPT_OUT not in pull.labels:
         _sync_tags(workflow, policy, pull, tags_for(policy, changed, [engine for engine, _ in touched.values()]))
     if reminder := _reminder(policy, touched, project):
@@ -53,20 +52,16 @@ def _mind_fork(workflow: Workflow, policy: Policy, pull: PullRequest) -> None:
         set_status(workflow, pull.head, policy.status, "pending", "A maintainer must comment /ci run", link=False)
 
 
-def _touched(base: Project, head: Project, changed: list[str]) -> Touched:
+def _touched(base: Project, head: Project) -> Touched:
     touched: Touched = {}
     with suppress(InputError):  # the sweep's plan job reports broken files
         catalog, named = head.catalog, set()
         with suppress(InputError):
             for entry in new_entries(base.changelog, head.changelog, allow_rewrite=True):
                 named.update(catalog.match(entry.key_patterns(), wildcards="*"))
-        for key, config in catalog.configs.items():
-            gpu = head.runners.gpu_word(config.runner)
-            scripts = {
-                path for part in expand(catalog, [key]) if (path := find_script(part.curve, gpu, head.tree.paths))
-            }
-            if key in named or scripts.intersection(changed) or base.catalog.configs.get(key) != config:
-                touched[key] = config.framework, {catalog.place(key).file, *scripts}
+        named.update(change.config_key for change in affected(base, head))
+        for key in filter(named.__contains__, catalog.configs):
+            touched[key] = catalog.configs[key].framework, {catalog.place(key).file, *scripts_of(head, key).values()}
     return touched
 
 

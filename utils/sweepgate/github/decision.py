@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
+from sweepgate.check.engine import check
 from sweepgate.config.model import Model
 from sweepgate.config.project import Project
 from sweepgate.findings import COMMAND_LINE, Finding, InputError
@@ -48,6 +49,13 @@ def _decide(project: Project, request: Request, commit: str, findings: list[Find
 
     if request.refusal:
         raise InputError(COMMAND_LINE.error("request", request.refusal))
+    if request.base_ref:
+        head = project.at(commit)
+        found = check(head, head.fork_point(request.base_ref), pr=request.pr, allow_rewrite=request.allow_rewrite)
+        # What has been merged is measured in spite of its faults, if it can be.
+        findings += found if request.pr else map(Finding.as_warning, found)
+        if any(finding.severity == "error" for finding in findings):
+            raise InputError
     by_labels = Selection(trim_conc=request.mode.trim_conc, evals_only=request.evals_only, all_evals=request.all_evals)
     entries = planned(by_labels) if request.base_ref or not request.selection else Plan(commit=commit, jobs=())
     jobs = list(entries.jobs) if request.sweep_entries else []

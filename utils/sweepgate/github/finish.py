@@ -16,6 +16,7 @@ from sweepgate.results.delivery import Delivery, reconcile
 from sweepgate.results.export import export
 from sweepgate.results.tables import (
     Table,
+    change_table,
     markdown_sections,
     plain,
     plan_table,
@@ -63,7 +64,7 @@ def _planned(folder: Path, request: Request) -> tuple[Plan, Decision]:
 def _ending(policy: Policy, request: Request, plan: Plan, decision: Decision, delivery: Delivery) -> Ending:
     findings = sorted([*decision.findings, *delivery.warnings], key=lambda finding: finding.severity)
     rows = [(f.severity, str(Place(f.file, f.line)), f.message, f.remedy) for f in findings]
-    found = {"Findings": Table(("Severity", "Where", "What", "Remedy"), rows)}
+    found = {"Findings": Table(("Severity", "Where", "What", "Remedy"), rows), "Changes": change_table(plan)}
     if decision.action != "run":
         waiting: State = "pending" if policy.require_sweep else "success"
         state: State = "failure" if decision.action == "refuse" else waiting if decision.action == "wait" else "success"

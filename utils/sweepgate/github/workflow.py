@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sweepgate.config.stored import read_json
-from sweepgate.findings import Finding, usage_error
+from sweepgate.findings import usage_error
 from sweepgate.git import Git
 from sweepgate.github.api import Api
 
@@ -65,15 +65,3 @@ def set_outputs(**values: str) -> None:
 def add_summary(markdown: str) -> None:
     with Path(variable("GITHUB_STEP_SUMMARY")).open("a", encoding="utf-8", errors="replace") as file:
         file.write(markdown + "\n")
-
-
-def annotation(finding: Finding) -> str:
-    def message(text: str) -> str:
-        return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-
-    def value(text: str) -> str:
-        return message(text).replace(":", "%3A").replace(",", "%2C")
-
-    where = f"file={value(finding.file)},line={finding.line or 1}," if finding.file else ""
-    text = f"{finding.message}. {finding.remedy}".strip()
-    return f"::{finding.severity} {where}title={value(finding.rule)}::{message(text)}"

@@ -19,7 +19,7 @@ _MOST_DRAM_MIB = 2_861_022
 def expand(catalog: Catalog, keys: Iterable[str], scenarios: Iterable[Scenario] = SCENARIOS) -> list[Slice]:
     """One slice for each search-space entry of the configs, in file order."""
     keys, wanted = list(keys), set(scenarios)
-    _refuse_too_many(catalog, keys)
+    refuse_too_many(catalog, keys)
     slices = []
     for key in keys:
         config = catalog.configs[key]
@@ -69,7 +69,7 @@ def _concs(entry: SearchEntry) -> tuple[int, ...]:
     return stepped(*ends) if ends else entry.conc_list or ()
 
 
-def _refuse_too_many(catalog: Catalog, keys: list[str]) -> None:
+def refuse_too_many(catalog: Catalog, keys: list[str]) -> None:
     points = 0
     for key in keys:
         points += sum(len(_concs(entry)) for _, _, entry in catalog.configs[key].entries())

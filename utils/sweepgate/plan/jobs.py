@@ -7,6 +7,7 @@ from sweepgate.config.changelog import Entry
 from sweepgate.config.model import Model
 from sweepgate.config.values import Concurrency, RepoPath
 from sweepgate.plan.curves import Curve, Slice
+from sweepgate.plan.differences import REMOVAL
 
 Split = Literal["curves", "points"]
 # Who runs the benchmark: sweepgate, the script itself, or the runner's launcher command.
@@ -43,6 +44,33 @@ class Job(Model):
         return self.model_copy(update=kept)
 
 
+class CommandDiff(Model):
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+    # Empty if it holds for all of the config's points.
+    points: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        edits = [f"{verb} {', '.join(parts)}" for verb, parts in (("drop", self.removed), ("add", self.added)) if parts]
+        return f"Server command: {'; '.join(edits)}" + (f" for {', '.join(self.points)}" if self.points else "")
+
+
+class Change(Model):
+    """What differs from the base for one config."""
+
+    config_key: str
+    config: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    commands: tuple[CommandDiff, ...] = ()
+
+    @property
+    def only_removes(self) -> bool:
+        return not self.files and all(line.startswith(REMOVAL) for line in self.config)
+
+    def lines(self) -> list[str]:
+        return [*self.config, *(f"Edit {path}" for path in self.files), *map(str, self.commands)]
+
+
 class Plan(Model):
     version: int = 1
     commit: str | None = None
@@ -52,6 +80,7 @@ class Plan(Model):
     # The pull request that `pr-link: auto` stands for.
     pr_link: str | None = None
     entries: tuple[Entry, ...] = ()
+    changes: tuple[Change, ...] = ()
     jobs: tuple[Job, ...]
 
     def as_data(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Which launch script a curve runs, by InferenceX's names."""
 
 import re
-from collections.abc import Container
+from collections.abc import Collection
 
 from sweepgate.config.runners import Runners
 from sweepgate.findings import Finding, Place
@@ -36,10 +36,16 @@ def candidates(curve: Curve, gpu: str) -> list[str]:
     return [f"benchmarks/single_node/{folder}{name}" for name in names for folder in folders]
 
 
-def find_script(curve: Curve, gpu: str, paths: Container[str]) -> str | None:
+def find_script(curve: Curve, gpu: str, paths: Collection[str]) -> str | None:
     if launched_elsewhere(curve):
         return None
-    return next((path for path in candidates(curve, gpu) if path in paths), None)
+    usual = candidates(curve, gpu)
+    found = next((path for path in usual if path in paths), None)
+    if found or curve.script or any(path.startswith("benchmarks/single_node/") for path in paths):
+        return found
+    # Until February 2026 all scripts lay in one folder, some with their launcher in the name.
+    flat = (f"benchmarks/{path.rpartition('/')[2][:-3]}{end}.sh" for path in usual for end in ("", "_slurm", "_docker"))
+    return next((path for path in flat if path in paths), None)
 
 
 def missing_script(curve: Curve, runners: Runners, place: Place) -> Finding:

@@ -24,6 +24,8 @@ class Selection:
     generator: Request | None = None
     base_ref: str | None = None
     head_ref: str | None = None
+    # Only configs whose content changed, whatever the changelog says.
+    affected: bool = False
     allow_rewrite: bool = False
     framework: Sequence[str] = ()
     precision: Sequence[str] = ()

@@ -15,6 +15,7 @@ def add_selection(parser: argparse.ArgumentParser, *, refs: bool = True) -> None
     add(
         "patterns", nargs="*", metavar="SELECTION", help="config keys, globs, ids or a plan file (default: new entries)"
     )
+    add("--affected", action="store_true", help="the configs whose content, script or script's files changed")
     if refs:
         add("--base-ref", metavar="REF", help="what the change is compared with (default: the default branch)")
         add("--head-ref", metavar="REF", help="the change (default: the work tree, uncommitted edits included)")

@@ -67,6 +67,17 @@ def plan_table(plan: Plan) -> Table:
     return Table(("Job", "Runner", ">GPUs", "Points", "Evals", "Script"), rows)
 
 
+def change_table(plan: Plan) -> Table:
+    rows = []
+    for change in plan.changes:
+        lines = [*change.config, *(f"Edit {path}" for path in change.files)]
+        for diff in change.commands:
+            lines.append(f"Server command of {', '.join(diff.points) or 'every point'}:")
+            lines += [*(f"- {part}" for part in diff.removed), *(f"+ {part}" for part in diff.added)]
+        rows += [("" if index else change.config_key, line) for index, line in enumerate(lines)]
+    return Table(("Config", "What changed"), rows)
+
+
 def plan_totals(plan: Plan) -> str:
     points, evals = (sum(len(getattr(job, kind)) for job in plan.jobs) for kind in ("points", "evals"))
     state = f" at {plan.commit[:12]}" if plan.commit else ""

@@ -1,13 +1,16 @@
 """The files that a plan's scripts run from."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from sweepgate.config.project import Project
 from sweepgate.findings import usage_error
-from sweepgate.plan.jobs import Plan
+from sweepgate.plan.curves import Curve, Slice
+from sweepgate.plan.jobs import Driver, Job, Plan, make_jobs
+from sweepgate.plan.scripts import find_script, launched_elsewhere, uses_library
 
 
 def source_of(project: Project, plan: Plan) -> Project:
@@ -30,3 +33,17 @@ def checked_out(source: Project, inside: Path | None = None) -> Iterator[Path]:
         Path(folder).chmod(0o755)
         source.git.export(source.tree.commit, Path(folder))
         yield Path(folder).resolve()
+
+
+def jobs_in(project: Project, throughput: list[Slice], evals: Sequence[Slice] = ()) -> list[Job]:
+    """The slices as jobs, each with the script that the project has for it."""
+
+    @cache
+    def driver(script: str | None) -> Driver:
+        return "script" if script and not uses_library(project.tree.read(script) or b"") else "sweepgate"
+
+    def launch(curve: Curve) -> tuple[str | None, Driver]:
+        script = find_script(curve, project.runners.gpu_word(curve.runner), project.tree.paths)
+        return script, "launcher" if launched_elsewhere(curve) else driver(script)
+
+    return make_jobs(throughput, list(evals), launch)

@@ -1,13 +1,15 @@
 """Which of a job's points share a server. A session is one server start and what is measured on it."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sweepgate.config.runners import Runners
 from sweepgate.files import digest
-from sweepgate.findings import COMMAND_LINE, InputError, each
+from sweepgate.findings import COMMAND_LINE, InputError
 from sweepgate.plan.jobs import Job, Point
 from sweepgate.plan.launch import Launch
 from sweepgate.plan.matrix import recipe
@@ -65,8 +67,18 @@ class Resolver:
             )
             raise InputError(*guarded) from None
 
-    def steps(self, job: Job) -> list[Step]:
-        return each(lambda task: self.step(job, task), job.tasks)
+    def all_steps(self, jobs: Sequence[Job]) -> list[list[Step | InputError]]:
+        """For each job, each task's step, or why it has none."""
+
+        def attempt(job: Job, task: Point) -> Step | InputError:
+            try:
+                return self.step(job, task)
+            except InputError as error:
+                return error
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            futures = [[pool.submit(attempt, job, task) for task in job.tasks] for job in jobs]
+        return [[future.result() for future in of_job] for of_job in futures]
 
 
 def roles(job: Job) -> dict[str, dict[str, str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sweepgate.config.project import Project
-from sweepgate.findings import InputError, each, usage_error
+from sweepgate.findings import InputError, usage_error
 from sweepgate.measure.bench import tokenizer_for
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.export import export
@@ -29,10 +29,10 @@ class PreflightError(InputError):
 
 def resolve(plan: Plan, resolver: Resolver) -> list[list[Step]]:
     """The steps of each job."""
-    try:
-        return each(resolver.steps, plan.jobs)
-    except InputError as error:
-        raise PreflightError(*error.findings) from None
+    resolved = resolver.all_steps(plan.jobs)
+    if faults := [f for steps in resolved for step in steps if isinstance(step, InputError) for f in step.findings]:
+        raise PreflightError(*dict.fromkeys(faults))
+    return [[step for step in steps if isinstance(step, Step)] for steps in resolved]
 
 
 def dry_run_plan(project: Project, plan: Plan) -> list[list[Step]]:

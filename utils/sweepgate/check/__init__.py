@@ -1,0 +1,1 @@
+"""Finds mistakes before a GPU is held."""

@@ -1,0 +1,1 @@
+"""Writes and maintains the changelog, leaving older bytes alone."""
