@@ -1,5 +1,6 @@
 # Each target creates the environment that it needs in .venv.
 PYTHON ?= python3
+COMMA := ,
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -29,5 +30,5 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	$(BIN)/python -m pip install --quiet --editable '.[$(subst dev,dev$(COMMA)eval,$*)]'
 	@touch $@

@@ -51,3 +51,9 @@
   description:
     - "Add a CPU sweep of SmolLM2-135M-Instruct that runs on any machine"
   pr-link: auto
+
+- config-keys:
+    - smollm2-q8-cpu-llamacpp
+  description:
+    - "Add a CPU sweep of SmolLM2-135M-Instruct on llama.cpp, with a small eval"
+  pr-link: auto

@@ -3,8 +3,10 @@
 import argparse
 import math
 import re
+from decimal import Decimal
 from typing import Any, NoReturn
 
+from sweepgate import limits
 from sweepgate.plan.curves import length_name
 
 
@@ -50,3 +52,23 @@ class TextParser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise ValueError(message)
+
+
+def concurrency(text: str) -> int:
+    return _at_most(limits.CONCURRENCY, positive(text))
+
+
+def tokens(text: str) -> int:
+    return _at_most(limits.TOKENS, positive(text))
+
+
+def _at_most(highest: int, value: int) -> int:
+    if value > highest:
+        raise argparse.ArgumentTypeError(f"{value:,} is over the limit of {highest:,}")
+    return value
+
+
+def share(text: str) -> Decimal:
+    """Exactly as typed."""
+    ratio(text)
+    return Decimal(text)

@@ -1,5 +1,6 @@
 """Writing files so that a crash or a full disk leaves the old content or the new, never half."""
 
+import errno
 import hashlib
 import json
 import os
@@ -25,6 +26,15 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def require_writable(path: Path) -> None:
+    """For a file that holds the outcome of long work: fail before that work."""
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "this is a folder; name a file", str(path))
+    if not path.exists():
+        write_atomically(path, "")
+        path.unlink()
 
 
 def write_json(path: Path, value: object) -> None:

@@ -14,6 +14,8 @@ COMMANDS = {
     "check": "Find mistakes in configs, scripts and the changelog before a GPU is held",
     "log": "Write and maintain the changelog",
     "run": "Start the servers, measure the points and write a run folder",
+    "bench": "Measure the speed of any OpenAI-style endpoint",
+    "eval": "Measure an endpoint's accuracy with lm-eval, against a gate",
     "init": "Give a repository the workflows, settings, script library and an example",
     "github": "The steps that the workflows call",
 }

@@ -3,7 +3,7 @@
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import print_json, print_table
 from sweepgate.results.folder import RunFolder
-from sweepgate.results.tables import speed_table
+from sweepgate.results.tables import accuracy_table, speed_table
 
 
 def show_results(folder: RunFolder, style: str) -> int:
@@ -12,6 +12,7 @@ def show_results(folder: RunFolder, style: str) -> int:
         print_json({"version": 1, "folder": str(folder.path), "results": [result.as_data() for result in results]})
     else:
         print_table(speed_table(results), style)
+        print_table(accuracy_table(results), style)
     for result in results:
         for note in result.notes:
             say(f"note: {result.id}: {note}")

@@ -125,9 +125,10 @@ class Accuracy(Model):
     """An eval and its gate: the score must reach `threshold` minus `tolerance`."""
 
     threshold: Share | None = Field(None, description="Expected score. Default: the settings' threshold.")
-    tolerance: Share = Field(Decimal(0), description="Allowance below the threshold.")
+    tolerance: Share | None = Field(None, description="Allowance below the threshold. Default: the settings'.")
+    filter: Literal["strict", "flexible"] = Field("strict", description="How answers are extracted.")
     task: Word = Field("gsm8k", description="An lm-eval task.")
-    data: Text | None = Field(None, description="A local GSM8K-style JSONL file, in place of the hub's data.")
+    data: Text | None = Field(None, description="Local GSM8K-style questions: a JSONL file or a folder.")
     questions: Size | None = Field(None, description="Ask only the first so many.")
     shots: Count | None = Field(None, description="Examples in each prompt. Default: the task's.")
     max_tokens: Tokens | None = Field(None, description="Longest answer. Default: from the context length.")

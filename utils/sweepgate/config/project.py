@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from sweepgate.config.settings import Settings
 
 
+_INFERENCEX_THRESHOLDS = ("utils/evals/thresholds.yaml", "utils/evals/thresholds.json")
+
+
 def load_document(path: str | Path) -> Document:
     """A file named on the command line."""
     data = read_file(Path(path))
@@ -89,9 +92,13 @@ class Project:
 
     @cached_property
     def settings(self) -> "Settings":
-        from sweepgate.config.settings import Settings  # the matrix scripts do not pay for it
+        from sweepgate.config.settings import Gates, Settings  # the matrix scripts do not pay for it
 
-        return validate_document(Settings, self.document(self.settings_file))
+        settings = validate_document(Settings, self.document(self.settings_file))
+        inherited = [path for path in _INFERENCEX_THRESHOLDS if path in self.tree.paths]
+        if inherited and "accuracy" not in settings.model_fields_set:
+            return settings.model_copy(update={"accuracy": validate_document(Gates, self.document(inherited[0]))})
+        return settings
 
     @cached_property
     def catalog(self) -> Catalog:

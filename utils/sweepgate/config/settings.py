@@ -1,12 +1,13 @@
 """`sweepgate.yaml`: a repository's policy. Every field is optional."""
 
-from typing import Literal, get_args
+from decimal import Decimal
+from typing import Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from sweepgate.config.model import Model
 from sweepgate.config.policy import Policy
-from sweepgate.config.values import Seconds
+from sweepgate.config.values import Seconds, Share
 
 Rule = Literal[
     "pr-link",
@@ -31,11 +32,32 @@ class Deadlines(Model):
     silence: Seconds = Field(900, description="Under load, with no byte from the server and no new log line.")
 
 
+class Gates(Model):
+    """Thresholds for configs that state none, in the shape of InferenceX's `utils/evals/thresholds.yaml`."""
+
+    default: dict[str, Share] = Field({"gsm8k": Decimal("0.90")}, description="By task. Any other task gets 0.85.")
+    models: dict[str, dict[str, Share]] = Field({}, description="By model prefix, then by task.")
+    tolerance: Share = Field(Decimal(0), description="Allowance below a threshold.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _flat_form(cls, data: Any) -> Any:
+        return {"default": data} if data and isinstance(data, dict) and all(map(_is_task, data.items())) else data
+
+    def threshold(self, model_prefix: str, task: str) -> Decimal:
+        return (self.default | self.models.get(model_prefix, {})).get(task, Decimal("0.85"))
+
+
+def _is_task(item: tuple[str, object]) -> bool:
+    return isinstance(item[1], str) and item[0] not in Gates.model_fields
+
+
 class Checks(Model):
     ignore: tuple[Rule, ...] = Field((), description="Rules that are switched off everywhere.")
 
 
 class Settings(Model):
+    accuracy: Gates = Field(Gates.model_construct(), description="Accuracy thresholds.")
     check: Checks = Field(Checks(), description="Options of `sweepgate check`.")
     github: Policy = Field(Policy(), description="What the workflows do for which event.")
     deadlines: Deadlines = Field(Deadlines(), description="Seconds that each phase of a job may take.")

@@ -16,6 +16,7 @@ from sweepgate.results.delivery import Delivery, reconcile
 from sweepgate.results.export import export
 from sweepgate.results.tables import (
     Table,
+    accuracy_table,
     change_table,
     markdown_sections,
     plain,
@@ -71,6 +72,7 @@ def _ending(policy: Policy, request: Request, plan: Plan, decision: Decision, de
         headline = f"Not measured: {decision.reason}" if plan.jobs else decision.reason.capitalize()
         return Ending(state, headline, found | {f"Plan: {plan_totals(plan)}": plan_table(plan)})
     sections = {"Problems": problem_table(delivery.results, delivery.missing), "Speed": speed_table(delivery.results)}
+    sections["Accuracy"] = accuracy_table(delivery.results)
     headline = f"{len(delivery.good)} of {count(len(plan.tasks), 'planned result')} delivered"
     if not delivery.whole:
         return Ending("failure", f"{headline}, {len(delivery.missing)} missing", sections | found)

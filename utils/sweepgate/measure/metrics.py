@@ -50,6 +50,7 @@ def summarise(load: Load, workload: Workload, batch: Batch, tokenizer: Tokenizer
         "failures": _failures(batch.outcomes),
         "request_goodput:": None,
         "input_lens": inputs,
+        "server_input_lens": [outcome.prompt_tokens for outcome in batch.outcomes],
         "output_lens": [0 if o.failure else o.output_tokens for o in batch.outcomes],
         "client": _client(batch),
     }

@@ -15,8 +15,15 @@ Row = dict[str, Any]
 
 
 def export(results: Sequence[Result], folder: Path) -> None:
-    write_json(folder / "agg_bmk.json", [benchmark_row(r) for r in results if r.status == "ok" and r.load])
+    write_json(folder / "agg_bmk.json", [benchmark_row(r) for r in publishable(results)])
+    write_json(folder / "agg_eval_all.json", [eval_row(r) for r in results if r.accuracy and r.accuracy.whole])
     write_atomically(folder / "results.csv", as_csv(_flat_row(result) for result in results))
+
+
+def publishable(results: Sequence[Result]) -> list[Result]:
+    """Valid points, less those of a config that failed its accuracy gate: a fast wrong answer is no result."""
+    wrong = {result.curve.config_key for result in results if result.accuracy and result.status == "failed"}
+    return [r for r in results if r.status == "ok" and r.load and r.curve.config_key not in wrong]
 
 
 def benchmark_row(result: Result) -> Row:
@@ -29,7 +36,7 @@ def benchmark_row(result: Result) -> Row:
     row |= {"spec_decoding": curve.spec_decoding, "isl": curve.isl, "osl": curve.osl, "disagg": curve.disagg}
     row |= {"is_multinode": bool(curve.workers), "recipe_fingerprint": fingerprint(curve)}
     row |= {"router": curve.router and curve.router.as_data(), "kv_p2p_transfer": curve.kv_p2p_transfer}
-    row |= layout(curve) | speeds(load, curve)
+    row |= layout(curve) | speeds(load, curve) | energy(result)
     return {name: value for name, value in row.items() if value is not None}
 
 
@@ -65,11 +72,58 @@ def speeds(load: Row, curve: Curve) -> dict[str, float]:
     return row
 
 
+def energy(result: Result) -> dict[str, float]:
+    power, load = result.power, result.load or {}
+    row: dict[str, float] = {"power_metric_schema_version": 2, "power_valid": int(bool(power and power.joules))}
+    if power and power.joules and power.seconds:
+        watts = power.joules / power.seconds
+        totals = {
+            "total_gpu_energy_j": power.joules,
+            "avg_total_gpu_power_w": watts,
+            "avg_power_w": watts / result.curve.gpus,
+        }
+        inputs, outputs = load.get("total_input_tokens"), load["total_output_tokens"]
+        counts = {"successful_query": load["completed"], "input_token": inputs, "output_token": outputs}
+        counts["total_token"] = inputs and inputs + outputs
+        row |= {name: round(value, 3) for name, value in totals.items()}
+        row |= {f"joules_per_{name}": round(power.joules / count, 6) for name, count in counts.items() if count}
+    return row
+
+
+def eval_row(result: Result) -> Row:
+    assert result.accuracy
+    curve, score = result.curve, result.accuracy
+    row: Row = {"is_multinode": bool(curve.workers), "model_prefix": curve.model_prefix, "model": curve.model}
+    row |= {"hw": curve.runner.upper(), "framework": curve.framework, "precision": curve.precision, "conc": result.conc}
+    row |= {"spec_decoding": curve.spec_decoding, "isl": curve.isl, "osl": curve.osl, "task": score.task}
+    for role in ("prefill", "decode"):
+        part = curve.topology or curve.workers[role]
+        row |= {f"{role}_tp": part.tp, f"{role}_ep": part.ep, f"{role}_dp_attention": str(part.dp_attn).lower()}
+        row[f"{role}_num_workers"] = getattr(part, "num_worker", 1)
+    prefill, decode = row["prefill_dp_attention"], row["decode_dp_attention"]
+    row |= {"tp": row["prefill_tp"], "ep": row["prefill_ep"], "n_eff": score.answered, "source": result.id}
+    row["dp_attention"] = prefill if prefill == decode else f"prefill={prefill},decode={decode}"
+
+    def with_error(name: str, correct: int | None) -> Row:
+        share = None if correct is None else correct / score.answered
+        return {
+            name: share,
+            f"{name}_se": (share * (1 - share) / max(score.answered - 1, 1)) ** 0.5 if share is not None else None,
+        }
+
+    for kind in ("strict", "flexible"):
+        row |= with_error(f"em_{kind}", next((n for name, n in score.correct_by_filter.items() if kind in name), None))
+    kind = next((f"em_{kind}" for kind in ("strict", "flexible") if kind in score.filter), "accuracy")
+    return row | with_error("score", score.correct) | {"score_name": kind}
+
+
 def _flat_row(result: Result) -> Row:
     row: Row = {"id": result.id, "status": result.status, "commit": result.provenance.commit}
     row |= {name: (result.load or {}).get(name) for name in ("sent", "completed", "failed")}
     if result.status == "ok" and result.load:
         row |= {name: value for name, value in benchmark_row(result).items() if not isinstance(value, dict | list)}
+    if result.accuracy and result.accuracy.whole:
+        row |= eval_row(result)
     return row | {"failure": result.failure and result.failure.message}
 
 

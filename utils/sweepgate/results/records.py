@@ -8,6 +8,7 @@ from pydantic import Field
 from sweepgate.config.model import Model
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.launch import Launch
+from sweepgate.results.scores import Score
 
 Status = Literal["ok", "invalid", "failed", "skipped"]
 
@@ -18,6 +19,14 @@ class Failure(Model):
     # Relative to the run folder.
     log: str | None = None
     quote: str | None = None
+
+
+class Power(Model):
+    """The energy of all GPUs over the measured window, or why it is not known."""
+
+    joules: float | None = None
+    seconds: float | None = None
+    reasons: tuple[str, ...] = ()
 
 
 class Provenance(Model):
@@ -48,6 +57,8 @@ class Result(Model):
     finished: datetime = Field(default_factory=lambda: datetime.now(UTC))
     # InferenceX's raw client result, with our additions.
     load: dict[str, Any] | None = None
+    power: Power | None = None
+    accuracy: Score | None = None
     failure: Failure | None = None
     provenance: Provenance = Provenance()
     curve: Curve
@@ -58,4 +69,7 @@ class Result(Model):
 
     @property
     def notes(self) -> list[str]:
-        return list((self.load or {}).get("notes", ()))
+        notes = list(map(str, (self.load or {}).get("notes", ())))
+        if self.accuracy and self.accuracy.chat is False:
+            notes.append("the model has no chat template, so it was evaluated through completions")
+        return notes

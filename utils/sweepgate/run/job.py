@@ -4,21 +4,20 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from sweepgate import __version__
 from sweepgate.config.settings import Settings
-from sweepgate.measure.batch import ClientDiedError
-from sweepgate.measure.bench import measure
 from sweepgate.plan.jobs import Job, Plan
 from sweepgate.results.folder import RunFolder
 from sweepgate.results.records import Failure, Provenance, Result, Status
 from sweepgate.run.failure import PhaseError
 from sweepgate.run.progress import Progress
-from sweepgate.run.server import Server, serving
+from sweepgate.run.server import serving
 from sweepgate.run.sessions import Resolver, Step, sessions
+from sweepgate.run.steps import Bench
 
 
 @dataclass(frozen=True)
@@ -60,40 +59,27 @@ class JobRun:
                     server.wait_until_healthy(
                         first.client.health_route, deadline, lambda: context.progress.status(waiting)
                     )
+                bench = Bench(self.job.curve, server, context.settings, context.resolver.root, context.progress)
+                if first.client.probe:
+                    with self._timed("probe"):
+                        bench.probe(first)
                 for step in steps:
                     at_stake = [step]
-                    if not self._measure(step, server):
+                    with self._timed(step.phase):
+                        found = bench.run(step, context.folder.point_folder(step.task.id))
+                    if found.status == "invalid":
+                        server.require_alive(step.phase, wait=0.5)
+                    self._finish(
+                        step,
+                        found.status,
+                        **found.fields,
+                        failure=found.fault and self._failure(step.phase, found.fault),
+                    )
+                    if found.status == "invalid":
                         return
         except PhaseError as error:
             for step in at_stake:
                 self._finish(step, "failed", failure=self._failure(error.phase, str(error)))
-
-    def _measure(self, step: Step, server: Server) -> bool:
-        """Returns whether the server can be trusted with the next point."""
-        assert step.client
-        if step.task.is_eval:
-            self._finish(step, "skipped", failure=Failure(phase="eval", message="this version runs no evals"))
-            return True
-        deadlines = self.context.settings.deadlines
-        check = server.watchdog("measure", deadlines.point, deadlines.silence)
-
-        def watch(phase: str, done: int, total: int, bytes_arrived: bool) -> None:
-            check(bytes_arrived)
-            self.context.progress.status(f"{step.task.id}: {phase}, {done} of {total} requests")
-
-        try:
-            with self._timed("measure"):
-                load = measure(replace(step.client.load, url=server.endpoint.url), watch)
-        except ClientDiedError as error:
-            raise PhaseError("measure", str(error)) from None
-        if load["valid"]:
-            self._finish(step, "ok", load=load)
-        else:
-            server.require_alive("measure", wait=0.5)
-            self._finish(
-                step, "invalid", load=load, failure=self._failure("measure", "; ".join(load["invalid_reasons"]))
-            )
-        return bool(load["valid"])
 
     def _failure(self, phase: str, message: str) -> Failure:
         log = self.logs / "server.log"

@@ -10,14 +10,17 @@ from pathlib import Path
 
 from sweepgate.measure.endpoint import Endpoint
 from sweepgate.run.failure import PhaseError
-from sweepgate.run.ports import reserved_port
-from sweepgate.run.process import Command, Process, running
+from sweepgate.system.gpus import Reading, read_gpus
+from sweepgate.system.ports import reserved_port
+from sweepgate.system.process import Command, Process, running
 
 
 @dataclass(frozen=True)
 class Server:
     endpoint: Endpoint
     process: Process
+    # As they were before the server started.
+    idle_gpus: list[Reading]
 
     def require_alive(self, phase: str, wait: float = 0) -> None:
         if (code := self.process.exit_code(wait)) is not None:
@@ -57,5 +60,6 @@ def serving(root: Path, script: str, variables: dict[str, str], folder: Path) ->
         # A server installed beside sweepgate is found even if its environment was not activated.
         path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
         command = Command(["bash", f"./{script}"], root, {"PATH": path, **variables, "PORT": str(port)})
+        idle = read_gpus()
         with running(command, folder / "server.log") as process:
-            yield Server(Endpoint("127.0.0.1", port), process)
+            yield Server(Endpoint("127.0.0.1", port), process, idle)

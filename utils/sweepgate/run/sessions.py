@@ -34,6 +34,10 @@ class Step:
     fingerprint: str
 
     @property
+    def phase(self) -> str:
+        return "eval" if self.task.is_eval else "measure"
+
+    @property
     def launches(self) -> dict[str, Launch]:
         return {role: recording.launch for role, recording in self.recordings.items()}
 

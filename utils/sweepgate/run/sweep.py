@@ -6,7 +6,6 @@ from pathlib import Path
 
 from sweepgate.config.project import Project
 from sweepgate.findings import InputError, usage_error
-from sweepgate.measure.bench import tokenizer_for
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.export import export
 from sweepgate.results.folder import RunFolder, locked
@@ -14,6 +13,7 @@ from sweepgate.run.checkout import checked_out, source_of
 from sweepgate.run.job import Context, JobRun
 from sweepgate.run.progress import Progress
 from sweepgate.run.sessions import Resolver, Step
+from sweepgate.run.steps import prepare
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,9 @@ def run_plan(project: Project, plan: Plan, output: Path, options: RunOptions, pr
         with checked_out(source, folder.path) as root:
             resolver = Resolver(root, source.runners, os.environ)
             steps = resolve(plan, resolver)
-            for step in (step for of_job in steps for step in of_job if step.client and not step.task.is_eval):
-                assert step.client
-                tokenizer_for(step.client.load)  # fails now rather than after a server's start
+            for job, of_job in zip(plan.jobs, steps, strict=True):
+                for step in of_job:
+                    prepare(job.curve, step, settings, root)
             folder.save_plan(plan)
             context = Context(plan, folder, resolver, settings, progress, options.fresh_server, options.attempt)
             for job, of_job in zip(plan.jobs, steps, strict=True):

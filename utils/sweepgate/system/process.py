@@ -14,7 +14,7 @@ import psutil
 
 from sweepgate.files import write_json
 from sweepgate.redact import secrets_in
-from sweepgate.run.keeper import end_processes
+from sweepgate.system.keeper import end_processes
 
 _MARK = "SWEEPGATE_PROCESS"
 _GRACE = 5
@@ -55,7 +55,7 @@ def running(command: Command, log: Path) -> Iterator[Process]:
     order |= {"clean_up": list(command.clean_up), "secrets": secrets_in(env), "env": env}
     # Its own session keeps Ctrl-C from reaching the server before we know of it.
     keeper = subprocess.Popen(
-        [sys.executable, "-Pc", "from sweepgate.run.keeper import main; main()"],
+        [sys.executable, "-Pc", "from sweepgate.system.keeper import main; main()"],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         env={**os.environ, _MARK: mark},

@@ -1,0 +1,1 @@
+"""This machine: child processes that leave nothing behind, ports, and GPUs."""
