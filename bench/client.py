@@ -57,8 +57,8 @@ def figures() -> Iterator[Figure]:
     yield Figure("TTFT error at concurrency 4, ms", median(r["ours", SMALL].ttft_error for r in rounds), 5)
     yield Figure("failed requests at concurrency 2,048", crowd.seen["failed"], 0)
     with _mock("--itl-ms", "1") as endpoint:
-        short, long = (_trial(endpoint, "ours", 64, 256, length).cost.megabytes for length in (500, 5000))
-    yield Figure("more memory for ten times the tokens, bytes per token", (long - short) * 1e6 / (256 * 4500), 8)
+        short, long = (_trial(endpoint, "ours", 64, 512, length).cost.megabytes for length in (500, 5000))
+    yield Figure("more memory for ten times the tokens, bytes per token", (long - short) * 1e6 / (512 * 4500), 8)
 
 
 @contextmanager

@@ -144,6 +144,7 @@ def test_links_are_mended_and_nothing_else_is_touched(repo, link):
         ("TP=2 and TP=4, concurrency 4-256 for 8k1k", ["TP=4 runs from 4 to 16"]),
         ("TP8 for 1k1k", ["says 1k1k", "says TP=8"]),
         ("TP=2 at concurrency 4-256, TP=4 at concurrency 4-16, ISL 8192", []),
+        ("Add TP4 (ISL 1k/8k aside), and TP2 at conc 256", []),
         ("Remove TP=8 and 1k1k", []),
     ],
 )

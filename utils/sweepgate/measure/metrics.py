@@ -108,7 +108,7 @@ def _latencies(good: list[Outcome], batch: Batch) -> dict[str, float]:
 def _statistics(sample: NDArray[Any]) -> dict[str, Any]:
     """Copies nothing, as there is one value per token. It reorders the sample."""
     mean = sample.mean(dtype=np.float64)
-    squares = sum(((sample[at : at + 65536] - mean) ** 2).sum() for at in range(0, len(sample), 65536))
+    squares = sum(((sample[at : at + 8192] - mean) ** 2).sum() for at in range(0, len(sample), 8192))
     median, p90, p99, p999 = np.percentile(sample, [50, 90, 99, 99.9], overwrite_input=True)
     return {
         "mean": mean,

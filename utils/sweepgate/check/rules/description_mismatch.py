@@ -21,9 +21,7 @@ _TP = r"(?<![\w/+-])tp[ =:]{0,2}(?P<tp>\d+(?:/\d+)*)(?![\d.]|x\d)"
 _RANGE = (
     r"\bconc(?:urrency|urrencies)?[ =:]{1,2}(?:of )?(?P<low>\d+)(?:(?: ?[-–] ?|\.\.| to )(?P<high>\d+))?(?![\dk%]|\.\d)"
 )
-_LENGTHS = (
-    r"\b(?P<ik>\d+)k/?(?P<ok>\d+)k\b|\bisl[ =:]{0,2}(?P<isl>\d{3,})(?:[ ,/]+(?:and )?osl[ =:]{0,2}(?P<osl>\d{3,}))?\b"
-)
+_LENGTHS = r"(?<!isl )\b(?P<ik>\d+)k/?(?P<ok>\d+)k\b|\bisl[ =:]{0,2}(?P<isl>\d{3,})(?:[ ,/]+(?:and )?osl[ =:]{0,2}(?P<osl>\d{3,}))?\b"
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
@@ -49,11 +47,13 @@ def _faults(sentence: str, slices: list[Slice]) -> Iterator[str]:
         )
         if "agentic" not in workloads and not any(p.curve.isl == isl and osl in (0, p.curve.osl) for p in slices):
             yield f"the entry says {claim[0]}, but its configs have {', '.join(sorted(workloads))}"
-    # A range belongs to the TPs named since the range before it.
+    # A range belongs to the list of TPs before it.
     sizes: list[int] = []
+    end = 0
     for claim in re.finditer(f"{_TP}|{_RANGE}", sentence, re.I):
         if claim["tp"]:
-            sizes += map(int, claim["tp"].split("/"))
+            listed = re.fullmatch(r"[ ,/&]*(and )?", sentence[end : claim.start()])
+            sizes, end = [*(sizes if listed else ()), *map(int, claim["tp"].split("/"))], claim.end()
             yield from _tp_faults(claim["tp"], slices)
         else:
             yield from _range_faults(int(claim["low"]), int(claim["high"] or claim["low"]), sizes, slices)
