@@ -10,7 +10,7 @@ demo: .venv/demo
 	$(BIN)/sweepgate run smollm2-fp32-cpu-transformers
 
 test: .venv/dev
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadgroup
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -57,3 +57,9 @@
   description:
     - "Add a CPU sweep of SmolLM2-135M-Instruct on llama.cpp, with a small eval"
   pr-link: auto
+
+- config-keys:
+    - dsr1-fp8-mi355x-sglang-disagg
+  description:
+    - "Add DeepSeek-R1 FP8 on SGLang with separate prefill and decode workers"
+  pr-link: auto

@@ -125,3 +125,29 @@ minimaxm2.5-fp8-mi355x-vllm:
       - { tp: 2, ep: 2, conc-start: 2, conc-end: 256 }
       - { tp: 4, ep: 4, conc-start: 4, conc-end: 512 }
       - { tp: 8, ep: 8, conc-list: [2] }
+
+dsr1-fp8-mi355x-sglang-disagg:
+  image: rocm/sgl-dev:sglang-0.5.9-rocm720-mi35x-mori-0227-2
+  model: deepseek-ai/DeepSeek-R1-0528
+  model-prefix: dsr1
+  runner: mi355x-disagg
+  precision: fp8
+  framework: sglang-disagg
+  multinode: true
+  disagg: true
+  router: { name: sglang-router, version: "0.3.2" }
+  kv-p2p-transfer: mori
+  scenarios:
+    fixed-seq-len:
+    - isl: 8192
+      osl: 1024
+      search-space:
+      - conc-list: [1024, 2048]
+        prefill: { num-worker: 2, tp: 8, ep: 8, dp-attn: true }
+        decode: { num-worker: 1, tp: 8, ep: 8, dp-attn: true, additional-settings: [DECODE_MTP_SIZE=0] }
+      - conc-list: [256, 128, 64, 32, 16, 8, 4]
+        prefill: { num-worker: 1, tp: 8 }
+        decode: { num-worker: 2, tp: 8, additional-settings: [DECODE_MTP_SIZE=0] }
+      - conc-list: [64, 32, 16, 8, 4, 2, 1]
+        prefill: { num-worker: 1, tp: 4 }
+        decode: { num-worker: 1, tp: 8, additional-settings: [DECODE_MTP_SIZE=0] }

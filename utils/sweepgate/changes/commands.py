@@ -10,7 +10,8 @@ from sweepgate.findings import InputError
 from sweepgate.plan.jobs import Change, CommandDiff, Job
 from sweepgate.plan.launch import Launch
 from sweepgate.run.checkout import checked_out, jobs_in
-from sweepgate.run.sessions import SERVER, Resolver
+from sweepgate.run.placement import SERVER
+from sweepgate.run.sessions import Resolver
 
 
 def with_command_diffs(base: Project, head: Project, changes: Iterable[Change]) -> list[Change]:

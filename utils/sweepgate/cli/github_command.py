@@ -25,7 +25,8 @@ from sweepgate.github.workflow import Workflow, set_outputs, variable
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.delivery import reconcile
 from sweepgate.results.tables import plan_table, plan_totals
-from sweepgate.run.sweep import RunOptions, run_plan
+from sweepgate.run.context import RunOptions
+from sweepgate.run.sweep import run_plan
 
 EXAMPLES = ("sweepgate github admit", "SWEEPGATE_JOB=KEY/8k1k/tp8 sweepgate github run --artifacts in --output out")
 

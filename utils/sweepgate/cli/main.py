@@ -16,6 +16,7 @@ COMMANDS = {
     "run": "Start the servers, measure the points and write a run folder",
     "bench": "Measure the speed of any OpenAI-style endpoint",
     "eval": "Measure an endpoint's accuracy with lm-eval, against a gate",
+    "triage": "Name the earliest real cause of a failure in a log",
     "init": "Give a repository the workflows, settings, script library and an example",
     "github": "The steps that the workflows call",
 }

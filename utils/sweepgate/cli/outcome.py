@@ -2,6 +2,7 @@
 
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import print_json, print_table
+from sweepgate.findings import Place
 from sweepgate.results.folder import RunFolder
 from sweepgate.results.tables import accuracy_table, speed_table
 
@@ -17,6 +18,10 @@ def show_results(folder: RunFolder, style: str) -> int:
         for note in result.notes:
             say(f"note: {result.id}: {note}")
         if failure := result.failure:
-            say(f"{result.id}: {result.status}: {failure.message}\n  {failure.quote}")
+            say(f"{result.id}: {result.status}: {failure.summary}")
+            for line in failure.diagnosis.tail or filter(None, [failure.diagnosis.quote]):
+                say(f"  | {line}")
+            if failure.log:
+                say(f"  in {Place(str(folder.path / failure.log), failure.diagnosis.line or 0)}")
     say(f"Results are in {folder.path}")
     return int(any(result.status != "ok" for result in results))

@@ -3,19 +3,22 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from sweepgate.arguments import seconds
+from sweepgate.arguments import positive
 from sweepgate.cli.console import report
 from sweepgate.cli.outcome import show_results
+from sweepgate.cli.running import add_run_options, options_from
 from sweepgate.cli.selection import plan_from
 from sweepgate.cli.terminal import TerminalProgress, add_format, print_json
 from sweepgate.config.project import Project
 from sweepgate.findings import count
 from sweepgate.plan.jobs import Job, Plan
-from sweepgate.plan.selection_arguments import add_selection
-from sweepgate.results.folder import new_run_path
+from sweepgate.plan.selection import Selection
+from sweepgate.plan.selection_arguments import add_selection, selection_from
+from sweepgate.results.folder import RunFolder, latest_run_path, new_run_path
 from sweepgate.results.tables import plan_totals
-from sweepgate.run.sessions import SERVER, Step, sessions
-from sweepgate.run.sweep import PreflightError, RunOptions, dry_run_plan, run_plan
+from sweepgate.run.placement import SERVER
+from sweepgate.run.sessions import PreflightError, Step, dry_run_plan, sessions
+from sweepgate.run.sweep import run_plan
 
 EXAMPLES = (
     "sweepgate run smollm2-fp32-cpu-transformers",
@@ -29,25 +32,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--output", type=Path, metavar="DIR", help="the run folder (default: a new one under runs/)")
     add("--dry-run", action="store_true", help="print each server's command and start nothing")
-    add("--fresh-server", action="store_true", help="start a server for every point")
-    add("--start-timeout", type=seconds, metavar="S", help="seconds to wait for a server (default: the settings')")
+    add("--resume", action="store_true", help="keep the finished points of --output, or of the latest run")
+    add("--parallel", type=positive, default=1, metavar="N", help="jobs to keep in Slurm's queue (default: 1)")
+    add_run_options(parser)
     add_format(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     project = Project.here()
-    plan = plan_from(args, project)
+    output = args.output or (latest_run_path(project.git.root) if args.resume else None)
+    plan = _stored_plan(args, output) or plan_from(args, project)
     try:
         if args.dry_run or not plan.jobs:
-            steps = dry_run_plan(project, plan)
-            _show_dry_run(plan, [sessions(of_job, fresh_server=args.fresh_server) for of_job in steps], args.format)
+            steps = zip(plan.jobs, dry_run_plan(project, plan, args.backend), strict=True)
+            _show_dry_run(plan, [sessions(*pair, fresh_server=args.fresh_server) for pair in steps], args.format)
             return 0
-        options = RunOptions(fresh_server=args.fresh_server, start_timeout=args.start_timeout)
-        folder = run_plan(project, plan, args.output or new_run_path(project.git.root), options, TerminalProgress())
+        options = options_from(args, resume=args.resume, parallel=args.parallel)
+        folder = run_plan(project, plan, output or new_run_path(project.git.root), options, TerminalProgress())
     except PreflightError as error:
         report(error.findings)
         return 1
     return show_results(folder, args.format)
+
+
+def _stored_plan(args: argparse.Namespace, output: Path | None) -> Plan | None:
+    """`--resume` with no selection continues what the folder had planned."""
+    resuming = args.resume and output and RunFolder(output).is_run() and selection_from(args) == Selection()
+    return RunFolder(output).plan() if resuming and output else None
 
 
 def _show_dry_run(plan: Plan, starts: list[list[list[Step]]], style: str) -> None:
@@ -79,6 +90,6 @@ def _show_dry_run(plan: Plan, starts: list[list[list[Step]]], style: str) -> Non
 
 def _details(job: Job, step: Step) -> dict[str, Any]:
     if not step.launches:
-        return {"command": ["bash", job.script], "env": step.variables}
+        return {"command": ["bash", job.script] if job.script else ["(the runner's launcher)"], "env": step.variables}
     roles = {role: launch.as_data() for role, launch in step.launches.items()}
     return list(roles.values())[-1] | ({"roles": roles} if SERVER not in roles else {})

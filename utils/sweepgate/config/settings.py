@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 from sweepgate.config.model import Model
 from sweepgate.config.policy import Policy
-from sweepgate.config.values import Seconds, Share
+from sweepgate.config.signatures import Signature
+from sweepgate.config.values import Count, Seconds, Share
 
 Rule = Literal[
     "pr-link",
@@ -26,10 +27,16 @@ RULES: tuple[Rule, ...] = get_args(Rule)
 
 
 class Deadlines(Model):
+    image: Seconds = Field(3600, description="Pulling or importing the image.")
     start: Seconds = Field(3600, description="From launch to a healthy server, set-up included.")
     point: Seconds = Field(7200, description="Warm-up and measurement of one point.")
     eval: Seconds = Field(7200, description="One eval.")
     silence: Seconds = Field(900, description="Under load, with no byte from the server and no new log line.")
+
+
+class Retries(Model):
+    most: Count = Field(2, description="Retries of one point, where its failure's signature says that one can help.")
+    pause: Seconds = Field(60, description="Seconds before retrying a failure that needs time.")
 
 
 class Gates(Model):
@@ -57,6 +64,8 @@ class Checks(Model):
 
 
 class Settings(Model):
+    retries: Retries = Field(Retries(), description="How often a failure is retried.")
+    signatures: tuple[Signature, ...] = Field((), description="Failure signatures, tried before the built-in ones.")
     accuracy: Gates = Field(Gates.model_construct(), description="Accuracy thresholds.")
     check: Checks = Field(Checks(), description="Options of `sweepgate check`.")
     github: Policy = Field(Policy(), description="What the workflows do for which event.")

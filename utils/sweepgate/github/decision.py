@@ -14,7 +14,7 @@ from sweepgate.plan.jobs import Plan, merge_jobs
 from sweepgate.plan.selection import Selection
 from sweepgate.plan.selection_arguments import parse_selection
 from sweepgate.planner import make_plan
-from sweepgate.run.sweep import dry_run_plan
+from sweepgate.run.sessions import dry_run_plan
 
 
 class Decision(Model):

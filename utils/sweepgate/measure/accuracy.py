@@ -124,9 +124,16 @@ def _task_words(accuracy: Accuracy, chat: bool, folder: Path) -> list[str]:
     return ["--tasks", str(folder / "task.yaml"), "--num_fewshot", str(shots)]
 
 
-def read_score(folder: Path, accuracy: Accuracy, tally: Tally | None = None, *, chat: bool | None = None) -> Score:
+def read_score(
+    folder: Path,
+    accuracy: Accuracy,
+    tally: Tally | None = None,
+    *,
+    chat: bool | None = None,
+    pattern: str = "results*.json",
+) -> Score:
     """From the newest results that lm-eval left under `folder`. Without a tally, failed requests are not known."""
-    newest = max(folder.rglob("results*.json"), key=lambda path: path.stat().st_mtime, default=None)
+    newest = max(folder.rglob(pattern), key=lambda path: path.stat().st_mtime, default=None)
     if not newest:
         raise EvalError("lm-eval left no results")
     try:
@@ -142,7 +149,11 @@ def read_score(folder: Path, accuracy: Accuracy, tally: Tally | None = None, *, 
     except (ValueError, LookupError, TypeError, AttributeError, StopIteration):
         raise EvalError(f"{newest.name} holds no exact-match score") from None
     # Only the strict filter shows an unparsable answer. The flexible one takes any number.
-    samples = [json.loads(line) for path in newest.parent.glob("samples_*.jsonl") for line in path.open()]
+    samples = [
+        json.loads(line)
+        for path in newest.parent.glob(pattern.replace("results", "samples_") + "l")
+        for line in path.open()
+    ]
     strict = next((name for name in right if "strict" in name), chosen)
     unparsable = sum(s["filtered_resps"] in (["[invalid]"], [""]) for s in samples if s.get("filter") == strict)
     failed = len(tally.failures) if tally else 0

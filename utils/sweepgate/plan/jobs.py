@@ -39,6 +39,11 @@ class Job(Model):
         """All that the job must deliver a result for."""
         return self.points + self.evals
 
+    @property
+    def places_itself(self) -> bool:
+        """Its launcher or script gets its own nodes, so it is only started and followed from here."""
+        return self.driver == "launcher" or (self.driver == "script" and bool(self.curve.workers))
+
     def keeping(self, wanted: Callable[[Point], object]) -> "Job":
         kept = {"points": tuple(filter(wanted, self.points)), "evals": tuple(filter(wanted, self.evals))}
         return self.model_copy(update=kept)

@@ -30,7 +30,7 @@ def benchmark_row(result: Result) -> Row:
     assert result.load
     curve, load = result.curve, result.load
     if curve.agentic:  # the script's own file is already aggregated
-        return load
+        return {name: value for name, value in load.items() if name not in ("valid", "invalid_reasons")}
     row = {"hw": curve.runner, "conc": result.conc, "image": curve.image, "model": load.get("model_id", curve.model)}
     row |= {"infmax_model_prefix": curve.model_prefix, "framework": curve.framework, "precision": curve.precision}
     row |= {"spec_decoding": curve.spec_decoding, "isl": curve.isl, "osl": curve.osl, "disagg": curve.disagg}
@@ -124,7 +124,7 @@ def _flat_row(result: Result) -> Row:
         row |= {name: value for name, value in benchmark_row(result).items() if not isinstance(value, dict | list)}
     if result.accuracy and result.accuracy.whole:
         row |= eval_row(result)
-    return row | {"failure": result.failure and result.failure.message}
+    return row | {"failure": result.failure and result.failure.summary}
 
 
 def as_csv(rows: Iterable[Row]) -> str:

@@ -1,6 +1,8 @@
 """A run folder: `plan.json`, a result for each point under `points/`, and logs under `servers/`."""
 
+import errno
 import fcntl
+import json
 import os
 import secrets
 import tempfile
@@ -16,12 +18,20 @@ from sweepgate.findings import usage_error
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.records import Result
 
+_RESERVE_BYTES = 2 * 2**20
+
 
 def new_run_path(root: Path) -> Path:
     """A fresh name under `runs/`, a folder that git is told to ignore."""
     if not (root / "runs").exists():
         write_atomically(root / "runs" / ".gitignore", "*\n")
     return root / "runs" / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def latest_run_path(root: Path) -> Path:
+    if plans := sorted(root.glob("runs/*/plan.json"), key=lambda path: path.stat().st_mtime):
+        return plans[-1].parent
+    raise usage_error("there is no run under runs/", "Name its folder.")
 
 
 @contextmanager
@@ -40,7 +50,11 @@ class RunFolder:
     path: Path
 
     def is_empty(self) -> bool:
-        return not any(name != ".lock" for name in os.listdir(self.path))
+        """Hidden files and a checkout are what a run leaves that was killed before it had begun."""
+        return all(name.startswith((".lock", ".plan.json.", ".source-")) for name in os.listdir(self.path))
+
+    def is_run(self) -> bool:
+        return (self.path / "plan.json").exists()
 
     def save_plan(self, plan: Plan) -> None:
         write_json(self.path / "plan.json", plan.as_data())
@@ -52,7 +66,42 @@ class RunFolder:
         return self.path / "points" / file_name(task_id)
 
     def save(self, result: Result) -> None:
-        write_json(self.point_folder(result.id) / "result.json", result.as_data())
+        path, spare = self.point_folder(result.id) / "result.json", self.path / ".reserve"
+        try:
+            write_json(path, result.as_data())
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not spare.exists():
+                raise
+            # Blocks that are already ours cannot be taken by whatever filled the disk.
+            with spare.open("r+b") as file:
+                file.write(json.dumps(result.as_data()).encode())
+                file.truncate()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            spare.replace(path)
+            raise OSError(
+                error.errno, "the disk is full. Every finished point is saved: make room and --resume", str(self.path)
+            ) from None
+
+    @contextmanager
+    def reserve(self) -> Iterator[None]:
+        """Holds room for the result of the point during which the disk fills up."""
+        write_atomically(self.path / ".reserve", os.urandom(_RESERVE_BYTES))
+        try:
+            yield
+        finally:
+            (self.path / ".reserve").unlink(missing_ok=True)
+
+    def keep_finished(self, fingerprints: dict[str, str]) -> set[str]:
+        """The points that need not run again. Any other result is set aside, so that it is never counted."""
+        kept = set()
+        for path in self.path.glob("points/*/result.json"):
+            result = read_stored(Result, path)
+            finished = result.status == "ok" or (result.accuracy and result.accuracy.whole)
+            if finished and result.provenance.fingerprint == fingerprints.get(result.id):
+                kept.add(result.id)
+            elif result.id in fingerprints:
+                path.replace(path.with_name(f"superseded-{result.finished:%Y%m%d-%H%M%S-%f}.json"))
+        return kept
 
     def result(self, task_id: str) -> Result | None:
         path = self.point_folder(task_id) / "result.json"

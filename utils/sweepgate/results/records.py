@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from sweepgate.config.model import Model
+from sweepgate.config.signatures import Retry
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.launch import Launch
 from sweepgate.results.scores import Score
@@ -13,12 +14,47 @@ from sweepgate.results.scores import Score
 Status = Literal["ok", "invalid", "failed", "skipped"]
 
 
+_ADVICE = {
+    "no": "a retry will not help",
+    "once": "one retry may help",
+    "wait": "a later retry may help",
+    "node": "another node may help",
+}
+
+
+class Diagnosis(Model):
+    cause: str = "unknown"
+    meaning: str | None = None
+    retry: Retry = "no"
+    out_of_memory: bool = False
+    line: int | None = None
+    quote: str | None = None
+    # The log's last lines, if the cause is unknown.
+    tail: tuple[str, ...] = ()
+
+    @property
+    def known(self) -> bool:
+        return self.cause != "unknown"
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"{': '.join(filter(None, [self.cause, self.meaning]))} ({_ADVICE[self.retry]})"
+            if self.known
+            else "unknown cause"
+        )
+
+
 class Failure(Model):
     phase: str
     message: str
     # Relative to the run folder.
     log: str | None = None
-    quote: str | None = None
+    diagnosis: Diagnosis = Diagnosis()
+
+    @property
+    def summary(self) -> str:
+        return f"{self.message}; {self.diagnosis.summary}" if self.diagnosis.known else self.message
 
 
 class Power(Model):
@@ -38,6 +74,7 @@ class Provenance(Model):
     backend: str = "local"
     # Absent if the back end ran no container.
     image: str | None = None
+    image_id: str | None = None
     script: str | None = None
     # By role: the exact command, variables, overlays and patches.
     launches: dict[str, Launch] = Field(default_factory=dict)
@@ -46,6 +83,8 @@ class Provenance(Model):
     # Results that name the same server were measured on one start of it.
     server: str | None = None
     seconds: dict[str, float] = Field(default_factory=dict)
+    occupied_gpus: tuple[str, ...] = ()
+    retries: int = 0
     sweepgate: str | None = None
 
 
@@ -69,7 +108,7 @@ class Result(Model):
 
     @property
     def notes(self) -> list[str]:
-        notes = list(map(str, (self.load or {}).get("notes", ())))
+        notes = [*map(str, (self.load or {}).get("notes", ())), *self.provenance.occupied_gpus]
         if self.accuracy and self.accuracy.chat is False:
             notes.append("the model has no chat template, so it was evaluated through completions")
         return notes

@@ -144,7 +144,7 @@ def latency_table(load: Mapping[str, Any]) -> Table:
 
 def problem_table(results: Sequence[Result], missing: Iterable[str] = ()) -> Table:
     rows: list[Sequence[str]] = [
-        (r.id, r.status, r.failure.message, r.failure.quote or "") for r in results if r.failure
+        (r.id, r.status, r.failure.summary, r.failure.diagnosis.quote or "") for r in results if r.failure
     ]
     rows += [(name, "missing", "no result was delivered", "") for name in missing]
     rows += [(result.id, "note", note, "") for result in results for note in result.notes]

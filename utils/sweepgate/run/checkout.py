@@ -29,7 +29,7 @@ def checked_out(source: Project, inside: Path | None = None) -> Iterator[Path]:
     if not source.tree.commit:
         yield source.git.root
         return
-    with tempfile.TemporaryDirectory(prefix="source-", dir=inside, ignore_cleanup_errors=True) as folder:
+    with tempfile.TemporaryDirectory(prefix=".source-", dir=inside, ignore_cleanup_errors=True) as folder:
         Path(folder).chmod(0o755)
         source.git.export(source.tree.commit, Path(folder))
         yield Path(folder).resolve()

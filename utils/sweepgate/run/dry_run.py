@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,6 +41,7 @@ class _Record(NamedTuple):
 
 def dry_run(root: Path, script: str, variables: Mapping[str, str], host: Mapping[str, str] | None = None) -> Recording:
     """`host` is the environment that the script will inherit, if any. Raises InputError for a guard or a fault."""
+    root = root.resolve()
     inherited = {
         name: value for name, value in (host or {}).items() if name.isidentifier() and name not in _SHELL_OWNED
     }
@@ -53,14 +55,14 @@ def dry_run(root: Path, script: str, variables: Mapping[str, str], host: Mapping
         raise InputError(*dict.fromkeys(faults))
     if code or not of("serve"):
         raise InputError(_failure(script, code, stderr))
-    final = {record.words[0]: record.words[1:] for record in of("inherited") if record.words[0] in given}
-    env = {name: value[0] for name, value in final.items() if value and value[0] != _portable(given[name], root)}
+    final = {record.words[0]: record.words[1] for record in of("inherited")}
+    env = {name: value for name, value in final.items() if value != _portable(given[name], root)}
     env |= {record.words[0]: record.words[1] for record in of("export") if record.words[0] not in _SHELL_OWNED}
     steps = of("overlay", "runtime_patch", "setup")
     launch = Launch(
         command=tuple(of("serve")[0].words),
         env=dict(sorted(env.items())),
-        unset=tuple(name for name, value in final.items() if not value),
+        unset=tuple(sorted(given.keys() - final.keys())),
         setup=tuple((step.kind, *step.words) for step in steps),
     )
     words = [word for record in (*of("uses", "serve"), *steps) for word in record.words] + list(env.values())
@@ -74,20 +76,30 @@ def dry_run(root: Path, script: str, variables: Mapping[str, str], host: Mapping
 
 
 def _execute(root: Path, script: str, env: dict[str, str]) -> tuple[list[_Record], int, str]:
-    with tempfile.NamedTemporaryFile() as records, tempfile.TemporaryFile() as stderr:
-        command = ["bash", "-c", f'source {shlex.quote(str(_HARNESS))}; source "$0"', f"./{script}"]
+    with tempfile.TemporaryDirectory() as scratch:
+        records = Path(scratch, "records")
+        records.touch()
+        # No fork is needed to list the inherited variables if they are named.
+        command = [
+            "bash",
+            "-c",
+            f'source {shlex.quote(str(_HARNESS))}; source "$0"',
+            f"./{script}",
+            str(records),
+            " ".join(env),
+        ]
         bash = subprocess.Popen(
             command,
-            executable=bash_path(),
+            executable=_bash(),
             cwd=root,
-            env=env | {"SWEEPGATE_RECORDS": records.name},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
             start_new_session=True,
         )
         try:
-            bash.communicate(timeout=_TIME_LIMIT)
+            _, stderr = bash.communicate(timeout=_TIME_LIMIT)
         except subprocess.TimeoutExpired:
             message = f"the dry run did not end within {_TIME_LIMIT} seconds"
             raise InputError(Place(script, 1).error("script-syntax", message, "Move waiting into `setup`.")) from None
@@ -96,15 +108,15 @@ def _execute(root: Path, script: str, env: dict[str, str]) -> tuple[list[_Record
                 with suppress(ProcessLookupError):
                     os.killpg(bash.pid, signal.SIGKILL)
                 bash.wait()
-        stderr.seek(0)
         return (
-            list(_parse(records.read(), root)),
+            list(_parse(records.read_bytes(), root)),
             bash.returncode,
-            _portable(stderr.read().decode(errors="replace"), root),
+            _portable(stderr.decode(errors="replace"), root),
         )
 
 
-def bash_path() -> str:
+@cache
+def _bash() -> str:
     return shutil.which("bash") or "/bin/bash"
 
 
@@ -116,7 +128,7 @@ def _parse(data: bytes, root: Path) -> Iterator[_Record]:
 
 
 def _portable(text: str, root: Path) -> str:
-    return text.replace(f"{root.resolve()}/", "./")
+    return text.replace(f"{root}/", "./")
 
 
 def _files_named(words: list[str], root: Path) -> Iterator[str]:

@@ -3,6 +3,7 @@
 # Each record is NUL-separated: kind, file, line, the number of words, the words.
 
 sweepgate_record() {
+    if [[ $1 == serve ]]; then trap - DEBUG; fi
     local _sg_frame=1
     while [[ ${BASH_SOURCE[_sg_frame]:-} == */sweepgate.sh || ${BASH_SOURCE[_sg_frame]:-} == "${BASH_SOURCE[0]}" ]]; do
         _sg_frame=$((_sg_frame + 1))
@@ -12,11 +13,13 @@ sweepgate_record() {
 }
 
 _sg_record_environment() {
-    local _sg_name
-    trap - DEBUG
-    for _sg_name in $(compgen -e); do sweepgate_record export "$_sg_name" "${!_sg_name:-}"; done
-    for _sg_name in "${_sg_inherited[@]}"; do sweepgate_record inherited "$_sg_name" ${!_sg_name+"${!_sg_name}"}; done
-}
+    local _sg_name IFS=' '
+    compgen -e >"$_sg_records.names" || true
+    while read -r _sg_name; do printf '%s\0' export . 0 2 "$_sg_name" "${!_sg_name:-}"; done <"$_sg_records.names"
+    for _sg_name in $_sg_inherited; do
+        if [[ ${!_sg_name+set} ]]; then printf '%s\0' inherited . 0 2 "$_sg_name" "${!_sg_name}"; fi
+    done
+} >>"$_sg_records"
 
 # No program is found on PATH. Those named by a path are stopped by the trap below.
 EXECIGNORE='*'
@@ -26,6 +29,7 @@ command_not_found_handle() {
 }
 
 _sg_before_command() {
+    if [[ ${BASH_SOURCE[1]:-} == "$_sg_file" && ($_sg_file == */sweepgate.sh || $BASH_COMMAND != *[/\$]*) ]]; then return 0; fi
     local _sg_word=${BASH_COMMAND#exec } _sg_rematch
     if [[ ${BASH_SOURCE[1]:-} != "$_sg_file" ]]; then
         _sg_file=${BASH_SOURCE[1]:-}
@@ -50,13 +54,11 @@ dirname() {
     if [[ $1 == */* ]]; then echo "${1%/*}"; else echo .; fi
 }
 
-_sg_records=$SWEEPGATE_RECORDS _sg_file=
-unset SWEEPGATE_RECORDS
+_sg_records=$1 _sg_inherited=$2 _sg_file=
+shift 2
 # With nothing exported, what is exported at `serve` is the script's doing.
-_sg_inherited=()
-for _sg_name in $(compgen -e); do
-    _sg_inherited+=("$_sg_name")
-    export -n "${_sg_name?}"
-done
+# shellcheck disable=SC2086,SC2163 # it is a list of names
+export -n $_sg_inherited
 set -T
-trap _sg_before_command DEBUG
+_sg_harness=${BASH_SOURCE[0]}
+trap '[[ ${BASH_SOURCE[0]:-} == "$_sg_harness" ]] || _sg_before_command' DEBUG

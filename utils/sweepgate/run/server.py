@@ -1,49 +1,48 @@
-"""The life of a server: start, wait until it is healthy, watch it, stop it."""
+"""A started server, or a whole prefill/decode deployment: waiting for it, and watching it."""
 
-import os
-import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from sweepgate.measure.endpoint import Endpoint
 from sweepgate.run.failure import PhaseError
-from sweepgate.system.gpus import Reading, read_gpus
-from sweepgate.system.ports import reserved_port
-from sweepgate.system.process import Command, Process, running
+from sweepgate.system.gpus import Reading
+from sweepgate.system.process import Process
 
 
-@dataclass(frozen=True)
+@dataclass
 class Server:
-    endpoint: Endpoint
-    process: Process
-    # As they were before the server started.
-    idle_gpus: list[Reading]
+    # Of the router, if there is one.
+    endpoint: Endpoint = field(init=False)
+    # By name, such as `server` or `decode-1`.
+    processes: dict[str, Process] = field(default_factory=dict)
+    # This machine's GPUs before the start. Empty where they are not all of the server's.
+    idle_gpus: list[Reading] = field(default_factory=list)
 
     def require_alive(self, phase: str, wait: float = 0) -> None:
-        if (code := self.process.exit_code(wait)) is not None:
-            raise PhaseError(phase, f"the server exited with code {code}")
+        for name, process in self.processes.items():
+            if (code := process.exit_code(wait / len(self.processes))) is not None:
+                raise PhaseError(phase, f"the {name} exited with code {code}", process.log)
 
-    def wait_until_healthy(self, route: str, deadline: float, tick: Callable[[], None]) -> None:
-        started = time.monotonic()
-        while not self.endpoint.is_healthy(route):
-            waited = time.monotonic() - started
+    def wait_until(self, ready: Callable[[], object], seconds: float, since: float, tick: Callable[[], None]) -> None:
+        """Loading a model can be silent for many minutes, so only the deadline ends the wait."""
+        while not ready():
+            waited = time.monotonic() - since
             self.require_alive("start", wait=min(0.02 + waited / 20, 1))
-            if waited > deadline:
-                raise PhaseError("start", f"the server was not healthy within the deadline of {deadline:g} s")
+            if waited > seconds:
+                raise PhaseError("start", f"the server was not healthy within the deadline of {seconds:g} s")
             tick()
+        self.require_alive("start")
 
     def watchdog(self, phase: str, deadline: float, silence: float) -> Callable[[bool], None]:
         """Returns a function to call often, saying whether bytes arrived. It raises once the phase is lost."""
         started = last_sign = time.monotonic()
-        log_size = self.process.log_size()
+        log_size = 0
 
         def check(bytes_arrived: bool) -> None:
             nonlocal last_sign, log_size
             self.require_alive(phase)
-            now, size = time.monotonic(), self.process.log_size()
+            now, size = time.monotonic(), sum(process.log_size() for process in self.processes.values())
             if bytes_arrived or size != log_size:
                 last_sign, log_size = now, size
             if now - last_sign > silence:
@@ -52,14 +51,3 @@ class Server:
                 raise PhaseError(phase, f"not finished within the deadline of {deadline:g} s")
 
         return check
-
-
-@contextmanager
-def serving(root: Path, script: str, variables: dict[str, str], folder: Path) -> Iterator[Server]:
-    with reserved_port() as port:
-        # A server installed beside sweepgate is found even if its environment was not activated.
-        path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
-        command = Command(["bash", f"./{script}"], root, {"PATH": path, **variables, "PORT": str(port)})
-        idle = read_gpus()
-        with running(command, folder / "server.log") as process:
-            yield Server(Endpoint("127.0.0.1", port), process, idle)

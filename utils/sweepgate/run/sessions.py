@@ -7,18 +7,21 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sweepgate.config.runners import Runners
+from sweepgate.changes.content import files_used
+from sweepgate.config.project import Project
+from sweepgate.config.runners import BackendName, Runners
+from sweepgate.config.tree import Tree
 from sweepgate.files import digest
 from sweepgate.findings import COMMAND_LINE, InputError
-from sweepgate.plan.jobs import Job, Point
+from sweepgate.plan.jobs import Job, Plan, Point
 from sweepgate.plan.launch import Launch
 from sweepgate.plan.matrix import recipe
 from sweepgate.plan.scripts import missing_script
+from sweepgate.run.checkout import checked_out, source_of
 from sweepgate.run.client_options import Client, client_for
 from sweepgate.run.dry_run import Recording, dry_run
+from sweepgate.run.placement import ROUTER, SERVER, has_router, seats
 from sweepgate.run.variables import role_variables, script_variables
-
-SERVER = "server"
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,10 @@ class Step:
         return {role: recording.launch for role, recording in self.recordings.items()}
 
 
+class PreflightError(InputError):
+    """A script is missing, faulty, or guards against a planned point. Nothing was started."""
+
+
 @dataclass(frozen=True)
 class Resolver:
     """Dry-runs the scripts of a checkout."""
@@ -49,22 +56,30 @@ class Resolver:
     root: Path
     runners: Runners
     host: Mapping[str, str] = field(default_factory=dict)
+    backend: BackendName | None = None
+    # With it, fingerprints also cover the files that a script only names.
+    tree: Tree | None = None
 
     def step(self, job: Job, task: Point) -> Step:
         if job.driver != "launcher" and not job.script:
             raise InputError(missing_script(job.curve, self.runners, COMMAND_LINE))
-        variables = script_variables(job, task, self.runners.hardware_of(job.runner))
-        recordings = {role: self.record(job, task, variables | extra) for role, extra in roles(job).items()}
+        site, hardware = self.runners.site_of(job.runner, self.backend), self.runners.hardware_of(job.runner)
+        variables = site.env | script_variables(job, task, hardware, self.host.get("RUNNER_NAME") or "local")
+        host = {} if "docker" in (site.backend, site.runs_container and site.container) else self.host
+        roles = _roles(job, hardware.gpus_per_node)
+        recordings = {role: self.record(job, task, variables | extra, host) for role, extra in roles.items()}
         client = client_for(job.curve, task, list(recordings.values())[-1]) if recordings else None
-        uses = {path for recording in recordings.values() for path in recording.uses} or {job.script or ""}
-        files = {path: hashlib.sha256((self.root / path).read_bytes()).hexdigest() for path in uses if path}
-        acts = {role: [r.launch.as_data(), r.client] for role, r in recordings.items()}
-        return Step(task, variables, recordings, client, digest([recipe(job.curve), task.conc, acts, files]))
+        uses = {path for recording in recordings.values() for path in recording.uses}
+        uses |= files_used(job.script, self.tree) if job.script and self.tree else set()
+        files = {path: hashlib.sha256((self.root / path).read_bytes()).hexdigest() for path in uses}
+        acts = {role: [recording.launch.as_data(), recording.client] for role, recording in recordings.items()}
+        where = [site.runs_container, site.env]
+        return Step(task, variables, recordings, client, digest([recipe(job.curve), task.conc, acts, files, where]))
 
-    def record(self, job: Job, task: Point, variables: dict[str, str]) -> Recording:
+    def record(self, job: Job, task: Point, variables: dict[str, str], host: Mapping[str, str]) -> Recording:
         assert job.script
         try:
-            return dry_run(self.root, job.script, variables, self.host)
+            return dry_run(self.root, job.script, variables, host)
         except InputError as error:
             guarded = (
                 replace(f, message=f"{task.id}: {f.message}") if f.rule == "guard" else f for f in error.findings
@@ -85,26 +100,45 @@ class Resolver:
         return [[future.result() for future in of_job] for of_job in futures]
 
 
-def roles(job: Job) -> dict[str, dict[str, str]]:
-    """How often the script runs for one deployment, and with which extra variables. The client talks to the last."""
+def resolve(plan: Plan, resolver: Resolver) -> list[list[Step]]:
+    """The steps of each job."""
+    resolved = resolver.all_steps(plan.jobs)
+    if faults := [f for steps in resolved for step in steps if isinstance(step, InputError) for f in step.findings]:
+        raise PreflightError(*dict.fromkeys(faults))
+    return [[step for step in steps if isinstance(step, Step)] for steps in resolved]
+
+
+def dry_run_plan(project: Project, plan: Plan, backend: BackendName | None = None) -> list[list[Step]]:
+    source = source_of(project, plan)
+    with checked_out(source) as root:
+        return resolve(plan, Resolver(root, source.runners, os.environ, backend))
+
+
+def _roles(job: Job, gpus_per_node: int | None) -> dict[str, dict[str, str]]:
+    """The script's extra variables in each of its roles. The client talks to the last."""
+    curve = job.curve
     if job.driver != "sweepgate":
         return {}
-    if not job.curve.workers:
+    if not curve.workers:
         return {SERVER: {}}
-    staffed = [role for role, worker in job.curve.workers.items() if worker.num_worker]
-    urls = {f"{role.upper()}_URLS": f"${role.upper()}_URLS" for role in job.curve.workers}
-    found = {role: role_variables(job.curve, role) for role in staffed}
-    return found | ({"router": role_variables(job.curve, "router") | urls} if job.curve.disagg else {})
+    found = {seat.role: role_variables(curve, seat) for seat in seats(curve, gpus_per_node) if not seat.node_rank}
+    urls = {f"{role.upper()}_URLS": f"${role.upper()}_URLS" for role in curve.workers}
+    return found | ({ROUTER: {"ROLE": ROUTER, **urls}} if has_router(curve) else {})
 
 
-def sessions(steps: Iterable[Step], *, fresh_server: bool = False) -> list[list[Step]]:
+def sessions(job: Job, steps: Iterable[Step], *, fresh_server: bool = False) -> list[list[Step]]:
     """Neighbours share a server if it is the same. Evals come last on the server that timed their point."""
     groups: list[list[Step]] = []
     for step in steps:
-        timed_on = [group for group in groups if any(other.task.conc == step.task.conc for other in group)]
-        group = (timed_on if step.task.is_eval else []) or ([] if fresh_server else groups[-1:])
-        if step.recordings and group and group[0][0].launches == step.launches:
-            group[0].append(step)
+        if job.driver != "sweepgate":  # it measures all that its variables name
+            shared = [group for group in groups if group[0].variables | {"CONC": ""} == step.variables | {"CONC": ""}]
+        else:
+            timed = [g for g in groups if step.task.is_eval and any(other.task.conc == step.task.conc for other in g)]
+            shared = [
+                group for group in timed or ([] if fresh_server else groups[-1:]) if group[0].launches == step.launches
+            ]
+        if shared:
+            shared[0].append(step)
         else:
             groups.append([step])
     return groups

@@ -1,9 +1,10 @@
 """What is done on a healthy server: the probe, a point's measurement, an eval."""
 
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from sweepgate.config.master import Accuracy
 from sweepgate.config.settings import Settings
@@ -15,19 +16,10 @@ from sweepgate.measure.endpoint import Endpoint
 from sweepgate.measure.power import as_telemetry, power_of, sampling
 from sweepgate.measure.probe import probe
 from sweepgate.plan.curves import Curve
-from sweepgate.results.records import Status
-from sweepgate.results.scores import Score
-from sweepgate.run.failure import PhaseError
+from sweepgate.run.failure import Found, PhaseError, judged
 from sweepgate.run.progress import Progress
 from sweepgate.run.server import Server
 from sweepgate.run.sessions import Step
-
-
-class Found(NamedTuple):
-    status: Status
-    # Fields of the result.
-    fields: dict[str, Any]
-    fault: str | None = None
 
 
 def accuracy_of(curve: Curve, settings: Settings, root: Path) -> Accuracy:
@@ -39,12 +31,6 @@ def accuracy_of(curve: Curve, settings: Settings, root: Path) -> Accuracy:
     if accuracy.tolerance is None:
         update["tolerance"] = settings.accuracy.tolerance
     return accuracy.model_copy(update=update)
-
-
-def judged(score: Score) -> Found:
-    return Found(
-        "ok" if not score.fault() else "failed" if score.whole else "invalid", {"accuracy": score}, score.fault()
-    )
 
 
 def prepare(curve: Curve, step: Step, settings: Settings, root: Path) -> None:
@@ -103,7 +89,8 @@ class Bench:
         if not load["valid"]:
             return Found("invalid", {"load": load}, "; ".join(load["invalid_reasons"]))
         if samples:
-            write_atomically(folder / "gpu_metrics.csv", as_telemetry(samples))
+            with suppress(OSError):  # a full disk must not cost the point itself
+                write_atomically(folder / "gpu_metrics.csv", as_telemetry(samples))
         return Found("ok", {"load": load, "power": power_of(samples, load, self.curve.gpus)})
 
     def _evaluate(self, step: Step, folder: Path) -> Found:

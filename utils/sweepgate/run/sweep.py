@@ -1,44 +1,24 @@
 """Runs a plan into a run folder."""
 
 import os
-from dataclasses import dataclass
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from sweepgate.config.project import Project
-from sweepgate.findings import InputError, usage_error
-from sweepgate.plan.jobs import Plan
+from sweepgate.config.runners import Runners
+from sweepgate.findings import usage_error
+from sweepgate.plan.jobs import Job, Plan
 from sweepgate.results.export import export
 from sweepgate.results.folder import RunFolder, locked
 from sweepgate.run.checkout import checked_out, source_of
-from sweepgate.run.job import Context, JobRun
+from sweepgate.run.context import Context, Order, RunOptions
+from sweepgate.run.job import run_job
 from sweepgate.run.progress import Progress
-from sweepgate.run.sessions import Resolver, Step
+from sweepgate.run.queue import run_on_slurm
+from sweepgate.run.sessions import Resolver, Step, resolve
 from sweepgate.run.steps import prepare
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    fresh_server: bool = False
-    start_timeout: float | None = None
-    attempt: int = 1
-
-
-class PreflightError(InputError):
-    """A script is missing, faulty, or guards against a planned point. Nothing was started."""
-
-
-def resolve(plan: Plan, resolver: Resolver) -> list[list[Step]]:
-    """The steps of each job."""
-    resolved = resolver.all_steps(plan.jobs)
-    if faults := [f for steps in resolved for step in steps if isinstance(step, InputError) for f in step.findings]:
-        raise PreflightError(*dict.fromkeys(faults))
-    return [[step for step in steps if isinstance(step, Step)] for steps in resolved]
-
-
-def dry_run_plan(project: Project, plan: Plan) -> list[list[Step]]:
-    source = source_of(project, plan)
-    with checked_out(source) as root:
-        return resolve(plan, Resolver(root, source.runners, os.environ))
+from sweepgate.system.process import end_leftovers
 
 
 def run_plan(project: Project, plan: Plan, output: Path, options: RunOptions, progress: Progress) -> RunFolder:
@@ -48,17 +28,64 @@ def run_plan(project: Project, plan: Plan, output: Path, options: RunOptions, pr
         deadlines = settings.deadlines.model_copy(update={"start": options.start_timeout})
         settings = settings.model_copy(update={"deadlines": deadlines})
     with locked(folder.path):
-        if not folder.is_empty():
-            raise usage_error(f"{output} is not empty", "Choose another --output.")
+        if not folder.is_empty() and not (options.resume and folder.is_run()):
+            raise usage_error(f"{output} is not empty", "Choose another --output, or continue its run with --resume.")
+        for note in folder.path.glob("**/*.running"):
+            end_leftovers(note)
         with checked_out(source, folder.path) as root:
-            resolver = Resolver(root, source.runners, os.environ)
+            resolver = Resolver(root, source.runners, os.environ, options.backend, source.tree)
             steps = resolve(plan, resolver)
             for job, of_job in zip(plan.jobs, steps, strict=True):
+                _require_back_end(job, source.runners, options)
                 for step in of_job:
                     prepare(job.curve, step, settings, root)
+            fingerprints = {step.task.id: step.fingerprint for of_job in steps for step in of_job}
+            shared = {"runners": source.runners, "settings": settings, "options": options, "fingerprints": fingerprints}
+            context = Context(Order(plan=plan, root=root, folder=folder.path, **shared), progress)
+            finished = folder.keep_finished(fingerprints)
             folder.save_plan(plan)
-            context = Context(plan, folder, resolver, settings, progress, options.fresh_server, options.attempt)
-            for job, of_job in zip(plan.jobs, steps, strict=True):
-                JobRun(context, job, of_job).run()
-        export(folder.results(), folder.path)
+            if finished:
+                progress.event(f"keeping {len(finished)} of {len(plan.tasks)} results")
+            try:
+                _run(context, steps, finished)
+            finally:
+                with suppress(OSError):  # the results themselves are safe, and a full disk has been reported
+                    export(folder.results(), folder.path)
     return folder
+
+
+def _run(context: Context, steps: list[list[Step]], finished: set[str]) -> None:
+    queued = []
+    with context.folder.reserve():
+        for job, of_job in zip(context.order.plan.jobs, steps, strict=True):
+            if context.site(job).backend == "slurm" and not job.places_itself:
+                queued.append(job.keeping(lambda task: task.id not in finished))
+            else:
+                run_job(context, job, [step for step in of_job if step.task.id not in finished])
+        run_on_slurm(context, queued)
+
+
+def run_here(context: Context, job: Job) -> None:
+    """Inside an allocation. The script is resolved again, as it may read what Slurm has set."""
+    order = context.order
+    [steps] = resolve(
+        order.plan.with_jobs([job]), Resolver(order.root, order.runners, os.environ, order.options.backend)
+    )
+    run_job(context, job, steps)
+
+
+def _require_back_end(job: Job, runners: Runners, options: RunOptions) -> None:
+    site, node = runners.site_of(job.runner, options.backend), runners.hardware_of(job.runner).gpus_per_node
+    if job.driver == "launcher" and not site.launcher:
+        message = f"{job.config_key} names a CONFIG_FILE, so an outside tool must launch it"
+        raise usage_error(message, f"Give `{job.runner}` a `launcher` command under `launch` in runners.yaml.")
+    if job.places_itself:
+        return
+    program = {"slurm": "sbatch", "docker": "docker"}.get(site.backend, "bash")
+    if not shutil.which(program):
+        message = f"`{job.runner}` uses the {site.backend} back end, and {program} is not installed"
+        raise usage_error(message, "Install it, or choose another with --backend.")
+    if site.backend != "slurm" and node and job.gpus > node:
+        raise usage_error(f"{job.id} needs {job.gpus} GPUs, more than one node has", "Run it with --backend slurm.")
+    if site.backend != "slurm" and options.parallel > 1:
+        raise usage_error("--parallel needs Slurm: jobs on one machine would disturb each other", "Drop it.")

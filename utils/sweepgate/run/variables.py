@@ -8,17 +8,17 @@ from sweepgate.config.runners import Hardware
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Job, Point
 from sweepgate.plan.matrix import exp_name, fingerprint
+from sweepgate.run.placement import Seat
 
 DEFAULT_PORT = 8888
 
 
 def script_variables(job: Job, task: Point, hardware: Hardware, node: str = "local") -> dict[str, str]:
     curve = job.curve
-    timed = any(point.conc == task.conc for point in job.points)
-    # Our own eval runs on the server that was timed. A self-driven script is run once for each.
-    shared = job.driver == "sweepgate" and timed
-    run_eval = any(other.conc == task.conc for other in job.evals) if shared else task.is_eval
-    concs = [other.conc for other in (job.evals if task.is_eval and not shared else job.points)]
+    concs = [
+        other.conc for other in (job.evals if task.is_eval and job.driver != "sweepgate" else job.points or job.evals)
+    ]
+    concs = [task.conc] if curve.agentic else concs
     values: dict[str, object] = {
         "EXP_NAME": exp_name(curve, task.conc),
         "IMAGE": curve.image,
@@ -32,8 +32,8 @@ def script_variables(job: Job, task: Point, hardware: Hardware, node: str = "loc
         "SPEC_DECODING": curve.spec_decoding,
         "DISAGG": curve.disagg,
         "CONC": task.conc,
-        "RUN_EVAL": run_eval,
-        "EVAL_ONLY": task.is_eval and not shared,
+        "RUN_EVAL": task.is_eval,
+        "EVAL_ONLY": task.is_eval,
         "RANDOM_RANGE_RATIO": 0.8,
         "RUNNER_TYPE": curve.runner,
         "RUNNER_NAME": node,
@@ -44,7 +44,7 @@ def script_variables(job: Job, task: Point, hardware: Hardware, node: str = "loc
         "SCENARIO_SUBDIR": "agentic/" if curve.agentic else "fixed_seq_len/",
         "IS_AGENTIC": int(bool(curve.agentic)),
         "IS_MULTINODE": bool(curve.workers),
-        "RESULT_FILENAME": result_filename(curve, concs if curve.workers and not curve.agentic else [task.conc], node),
+        "RESULT_FILENAME": result_filename(curve, concs if curve.workers else [task.conc], node),
         "PORT": DEFAULT_PORT,
     }
     values |= _topology(curve.topology) if curve.topology else _workers(curve, concs) | {"EVAL_CONC": None}
@@ -71,10 +71,14 @@ def result_filename(curve: Curve, concs: list[int], node: str) -> str:
     return "_".join([*parts, f"recipe-{fingerprint(curve)[:16]}"])
 
 
-def role_variables(curve: Curve, role: str) -> dict[str, str]:
+def role_variables(curve: Curve, seat: Seat, head_address: str = "$HEAD_ADDRESS") -> dict[str, str]:
     """A worker of a multi-node curve sees its own topology under the single-node names."""
-    own = _topology(curve.workers[role]) if role in curve.workers else {}
-    return {"ROLE": role} | {name: _text(value) for name, value in own.items()}
+    own = _topology(curve.workers[seat.role]) | {
+        "NNODES": seat.node_count,
+        "NODE_RANK": seat.node_rank,
+        "HEAD_ADDRESS": head_address,
+    }
+    return {"ROLE": seat.role} | {name: _text(value) for name, value in own.items()}
 
 
 def _topology(topology: Topology) -> dict[str, object]:

@@ -44,6 +44,14 @@ def read_gpus() -> list[Reading]:
     return []
 
 
+def occupied(readings: list[Reading]) -> tuple[str, ...]:
+    """A warning for each GPU that has over a tenth of its memory in use."""
+    busy = (r for r in readings if r.used_mib and r.total_mib and r.used_mib > r.total_mib / 10)
+    return tuple(
+        f"GPU {r.gpu} already had {r.used_mib:,.0f} of {r.total_mib:,.0f} MiB in use before the start" for r in busy
+    )
+
+
 def number(cell: str | None) -> float | None:
     """None for `N/A` and the like. A unit after the number is ignored."""
     try:

@@ -30,6 +30,11 @@ class Command:
     clean_up: Sequence[str] = ()
 
 
+def clean_up_only(*words: str) -> Command:
+    """Does nothing while it runs. Its keeper runs `words` at the end, however that comes."""
+    return Command(["sleep", "10000000"], Path("/"), clean_up=words)
+
+
 @dataclass(frozen=True)
 class Process:
     keeper: "subprocess.Popen[bytes]"
@@ -69,7 +74,9 @@ def running(command: Command, log: Path) -> Iterator[Process]:
         yield Process(keeper, log)
     finally:
         keeper.stdin.close()
-        if keeper.wait() < 0:
+        keeper.wait()
+        # A keeper that saw its work through exits by itself. One that was killed may have left some.
+        if keeper.returncode < 0:
             end_leftovers(note)
         note.unlink(missing_ok=True)
 

@@ -21,7 +21,10 @@ _TP = r"(?<![\w/+-])tp[ =:]{0,2}(?P<tp>\d+(?:/\d+)*)(?![\d.]|x\d)"
 _RANGE = (
     r"\bconc(?:urrency|urrencies)?[ =:]{1,2}(?:of )?(?P<low>\d+)(?:(?: ?[-–] ?|\.\.| to )(?P<high>\d+))?(?![\dk%]|\.\d)"
 )
-_LENGTHS = r"(?<!isl )\b(?P<ik>\d+)k/?(?P<ok>\d+)k\b|\bisl[ =:]{0,2}(?P<isl>\d{3,})(?:[ ,/]+(?:and )?osl[ =:]{0,2}(?P<osl>\d{3,}))?\b"
+_LENGTHS = (
+    r"(?<!isl )\b(?P<ik>\d+)k/?(?P<ok>\d+)k\b"
+    r"|\bisl[ =:]{0,2}(?P<isl>\d{3,})(?:[ ,/]+(?:and )?osl[ =:]{0,2}(?P<osl>\d{3,}))?\b"
+)
 
 
 def findings(subject: Subject) -> Iterator[Finding]:

@@ -1,0 +1,37 @@
+"""A failure signature: a log line's pattern and what it means."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from sweepgate.config.model import Fault, Model
+from sweepgate.config.values import Word, one_or_many
+
+# no: change something first. once: try again. wait: after a pause. node: on another node.
+Retry = Literal["no", "once", "wait", "node"]
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        matches_anything = re.search(pattern, "")
+    except re.error as error:
+        raise Fault(f"not a regular expression: {error}", "Put a backslash before literal brackets.") from None
+    if matches_anything:
+        raise Fault("this pattern matches every line", "Use a phrase of the log.")
+    return pattern
+
+
+class Signature(Model):
+    cause: Word = Field(description="A short name.")
+    match: Annotated[
+        tuple[Annotated[str, AfterValidator(_compiles)], ...],
+        BeforeValidator(one_or_many, json_schema_input_type=list[str] | str),
+    ] = Field(description="Regular expressions, each tried on every line.")
+    meaning: str = Field("", description="What happened, and what to change.")
+    kind: Literal["cause", "consequence", "harmless", "invalidates"] = Field(
+        "cause", description="`invalidates` spoils a result even if nothing failed."
+    )
+    retry: Retry = Field("no", description="Whether a retry can help.")
+    retry_at_start: Retry | None = Field(None, description="The same, if it differs while a server starts.")
+    out_of_memory: bool = Field(False, description="Higher concurrencies would fail too.")
