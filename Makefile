@@ -8,6 +8,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 demo: .venv/demo
 	$(BIN)/sweepgate run smollm2-fp32-cpu-transformers
+	$(BIN)/sweepgate report
 
 test: .venv/dev
 	$(BIN)/pytest -n auto --dist loadgroup

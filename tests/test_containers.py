@@ -27,7 +27,8 @@ def dockerd(monkeypatch):
     with tempfile.TemporaryDirectory(prefix="docker-", dir="/tmp", ignore_cleanup_errors=True) as home:
         Path(home, "daemon.json").write_text("{}")
         monkeypatch.setenv("DOCKER_HOST", f"unix://{home}/socket")
-        words = f"dockerd --config-file {home}/daemon.json -H unix://{home}/socket --data-root {home}/data --pidfile {home}/pid"
+        words = f"dockerd --config-file {home}/daemon.json -H unix://{home}/socket"
+        words += f" --data-root {home}/data --pidfile {home}/pid"
         words += f" --exec-root {home}/exec --bridge none --iptables=false --ip-forward=false --ip-masq=false"
         with subprocess.Popen([*ISOLATED, *words.split()], stderr=subprocess.DEVNULL) as daemon:
             try:
@@ -94,7 +95,8 @@ def test_the_pyxis_command_line():
 
 
 def test_the_image_cache_imports_once_per_digest_and_keeps_no_half_file(tmp_path):
-    body = f"if [ $1 = digest ]; then echo sha256:$(cat {tmp_path}/digest); exit; fi\necho >>{tmp_path}/imports; echo half >$3; sleep 0.3"
+    body = f"if [ $1 = digest ]; then echo sha256:$(cat {tmp_path}/digest); exit; fi\n"
+    body += f"echo >>{tmp_path}/imports; echo half >$3; sleep 0.3"
     (tmp_path / "enroot").write_text(f"#!/bin/sh\n{body}; test ! -e {tmp_path}/broken && echo whole >$3\n")
     (tmp_path / "enroot").chmod(0o755)
 

@@ -185,6 +185,20 @@ def test_a_missing_point_fails_and_a_retry_runs_only_that(sweep, github, tmp_pat
     assert [row["conc"] for row in json.loads((tmp_path / "out/agg_bmk.json").read_text())] == [1, 2]
 
 
+def test_the_comment_leads_with_the_verdict_against_history(sweep, github, tmp_path):
+    sweep.repo.write({SCRIPT: serving("--itl 0.02")})
+    for night in range(4):
+        sweep.repo.run("alpha", "--conc", "1", "--output", folder := tmp_path / f"main-{night}")
+        sweep.repo.cli("history", "add", folder)
+    sweep.repo.commit({SCRIPT: serving("--itl 0.3"), MASTER: small("alpha")})
+    sweep.pull("sweep-enabled")
+    sweep.plan()
+    sweep.measure("alpha/32_8/tp1")
+    assert sweep.finish() == ("sweepgate", "success")
+    assert github.comments[0]["body"].splitlines()[1].startswith("## Verdict: worse")
+    assert (tmp_path / "out/report.html").exists()
+
+
 def test_results_of_another_commit_do_not_count(sweep, tmp_path):
     sweep.pull("sweep-enabled")
     sweep.plan()

@@ -101,7 +101,8 @@ def test_an_impossible_request_is_reported(repo):
 
 def test_a_self_driven_multi_node_script_is_followed_through_its_own_job(repo):
     name = "$BENCHMARK_LOGS_DIR/concurrency_${CONC}_req_rate_inf_gpus_16_ctx_8_gen_8"
-    batch = f"#!/bin/bash\n{SERVER} --port $PORT &\nfor CONC in $CONC_LIST; do RESULT_FILENAME={name}; {CLIENT}; done\nkill $!"
+    batch = f"#!/bin/bash\n{SERVER} --port $PORT &\n"
+    batch += f"for CONC in $CONC_LIST; do RESULT_FILENAME={name}; {CLIENT}; done\nkill $!"
     repo.write({"batch.sh": batch, MULTI_NODE: "sbatch --parsable --nodes 2 batch.sh"})
     repo.write({MASTER: small("alpha", f"conc-list: [1, 2], {workers()}", multinode=True, disagg=True)})
     code, results = repo.run("alpha")

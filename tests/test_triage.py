@@ -11,10 +11,10 @@ HARMLESS = [
     "WARNING optional: No such file or directory",
     "ConnectionResetError: [Errno 104] Connection reset by peer",
 ]
-CONSEQUENCES = """EngineDeadError|Engine core initialization failed|Received sigquit from a child proces|SIGQUIT received
-|proc died unexpectedly|pyxis: couldn't start container|task_init() failed|Exited with exit code 1|Process died before
-|died during benchmark|Run failed: Benchmark result|Never received a valid chunk to calculate TTFT|All requests failed
-|FAIL: request failure rate""".replace("\n", "").split("|")
+CONSEQUENCES = """EngineDeadError|Engine core initialization failed|Received sigquit from a child proces
+|SIGQUIT received|proc died unexpectedly|pyxis: couldn't start container|task_init() failed|Exited with exit code 1
+|Process died before|died during benchmark|Run failed: Benchmark result|Never received a valid chunk to calculate TTFT
+|All requests failed|FAIL: request failure rate""".replace("\n", "").split("|")
 # Cause, advice, and lines.
 TABLE = """
 out-of-memory no HIP out of memory|CUDA out of memory|CUDA error: out of memory|HSA_STATUS_ERROR_OUT_OF_RESOURCES

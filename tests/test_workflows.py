@@ -89,6 +89,7 @@ def test_a_labelled_pull_request_runs_a_canary_and_then_the_rest(act, repo):
 def test_a_push_measures_its_new_entries(act, repo):
     seen = act("push", {"before": repo.base, "after": repo.head, "ref": "refs/heads/main"})
     assert (len(seen["rows"]), seen["statuses"][-1]["state"], seen["comments"]) == (4, "success", [])
+    assert "runs/" in repo.git("ls-tree", "-r", "--name-only", "sweepgate-history")
 
 
 def test_a_dispatch_takes_an_inferencex_command(act):

@@ -159,3 +159,26 @@ jobs:
           name: results_bmk
           path: output
           overwrite: true
+
+  # Apart from `finish`, so that no run of a pull request holds a token that can push.
+  record:
+    needs: [plan, finish]
+    if: "!cancelled() && github.event_name == 'push' && needs.plan.result == 'success' && needs.plan.outputs.shards != '[]'"
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    permissions:
+      contents: write # the history branch
+    steps:
+      - uses: actions/checkout@v7.0.1
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+      - uses: actions/download-artifact@v8.0.1
+        with:
+          name: results_bmk
+          path: artifacts
+      - uses: ./.github/actions/sweepgate
+        with:
+          step: record
+        env:
+          GITHUB_TOKEN: ${{ github.token }}

@@ -48,7 +48,9 @@ class Finding:
 
 
 class InputError(ValueError):
-    """Input that cannot be used. Commands print its findings and exit with 2."""
+    """Input that cannot be used. Commands print its findings and exit with `exit_code`."""
+
+    exit_code = 2
 
     def __init__(self, *findings: Finding) -> None:
         super().__init__("\n".join(map(str, findings)))

@@ -1,5 +1,6 @@
 """Every call to git. Plumbing commands only, so that users' settings cannot change an answer."""
 
+import io
 import os
 import subprocess
 from collections.abc import Mapping
@@ -94,6 +95,13 @@ class Git:
             git.stdin.close()
             *_, kind, size = git.stdout.readline().split()
             return git.stdout.read(int(size) if most < 0 else min(int(size), most)) if kind == b"blob" else None
+
+    def read_all(self, commit: str) -> dict[str, bytes]:
+        files = self.files(commit)
+        stream = io.BytesIO(
+            self.call("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in files.values()).encode()).stdout
+        )
+        return {path: stream.read(int(stream.readline().split()[2]) + 1)[:-1] for path in files}
 
     def edited(self, commit: str, *paths: str) -> list[str]:
         """Tracked files under `paths` whose work-tree content differs from the commit's."""

@@ -2,7 +2,7 @@ name: sweepgate
 description: Installs sweepgate from the place that source.txt names, and runs one `sweepgate github` step.
 inputs:
   step:
-    description: admit, plan, run, finish or bots.
+    description: admit, plan, run, finish, record or bots.
     required: true
   ref:
     description: Work on a separate checkout of this ref, in place of the one that holds this action.

@@ -26,7 +26,7 @@ def exit_code(command: Callable[[], int]) -> int:
         sys.stdout.flush()
     except InputError as error:
         report(error.findings)
-        return 2
+        return error.exit_code
     except KeyboardInterrupt:
         say("interrupted")
         return 130

@@ -18,12 +18,13 @@ from sweepgate.github.admit import admit
 from sweepgate.github.api import ApiError
 from sweepgate.github.bots import run_bots
 from sweepgate.github.decision import decide
-from sweepgate.github.finish import finish
+from sweepgate.github.finish import finish, history_of
 from sweepgate.github.request import Request
 from sweepgate.github.shards import CANARY, shards
 from sweepgate.github.workflow import Workflow, set_outputs, variable
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.delivery import reconcile
+from sweepgate.results.reading import read_run
 from sweepgate.results.tables import plan_table, plan_totals
 from sweepgate.run.context import RunOptions
 from sweepgate.run.sweep import run_plan
@@ -119,9 +120,19 @@ def _run(workflow: Workflow, args: argparse.Namespace, annotations: list[str]) -
 
 def _finish(workflow: Workflow, args: argparse.Namespace, annotations: list[str]) -> int:
     """reconcile results, and write the summary, status and comment"""
-    ending = finish(workflow, Project.here().settings.github, _request(), args.artifacts, args.output)
+    ending = finish(workflow, Project.here(), _request(), args.artifacts, args.output)
     say(f"{ending.state}: {ending.headline}")
     return int(ending.state == "failure")
+
+
+def _record(workflow: Workflow, args: argparse.Namespace, annotations: list[str]) -> int:
+    """add the results of a push to history"""
+    measured = read_run(args.artifacts)
+    if any(measurement.metrics or measurement.accuracy for measurement in measured.measurements):
+        history = history_of(workflow, Project.here())
+        history.store.refresh()
+        say(f"Stored as {history.add(measured)}")
+    return 0
 
 
 def _bots(workflow: Workflow, args: argparse.Namespace, annotations: list[str]) -> int:
@@ -130,4 +141,4 @@ def _bots(workflow: Workflow, args: argparse.Namespace, annotations: list[str]) 
     return 0
 
 
-_STEPS = {"admit": _admit, "plan": _plan, "run": _run, "finish": _finish, "bots": _bots}
+_STEPS = {"admit": _admit, "plan": _plan, "run": _run, "finish": _finish, "record": _record, "bots": _bots}

@@ -5,8 +5,10 @@ from sweepgate.cli.selection import plan_from
 from sweepgate.cli.terminal import add_format, print_json, print_table
 from sweepgate.config.project import Project
 from sweepgate.findings import COMMAND_LINE
+from sweepgate.plan.jobs import Estimate
 from sweepgate.plan.scripts import missing_script
 from sweepgate.plan.selection_arguments import add_selection
+from sweepgate.results.history import History
 from sweepgate.results.tables import change_table, plan_table, plan_totals
 
 EXAMPLES = (
@@ -26,10 +28,14 @@ def run(args: argparse.Namespace) -> int:
     plan = plan_from(args, project)
     lost = (job for job in plan.jobs if not job.script and job.driver != "launcher")
     report(missing_script(job.curve, project.runners, COMMAND_LINE).as_warning() for job in lost)
+    hours, known = History.of(project).gpu_hours(plan)
     if args.format == "json":
-        print_json(plan.as_data())
+        estimate = Estimate(gpu_hours=hours, points=known) if known else None
+        print_json(plan.model_copy(update={"estimate": estimate}).as_data())
     else:
         print_table(plan_table(plan), args.format)
         print_table(change_table(plan), args.format)
         print(plan_totals(plan))
+        if known:
+            print(f"About {hours:,.{1 if hours >= 1 else 3}f} GPU-hours for the {known} that history knows")
     return 0

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from sweepgate.arguments import positive
-from sweepgate.cli.console import report
 from sweepgate.cli.outcome import show_results
 from sweepgate.cli.running import add_run_options, options_from
 from sweepgate.cli.selection import plan_from
@@ -17,7 +16,7 @@ from sweepgate.plan.selection_arguments import add_selection, selection_from
 from sweepgate.results.folder import RunFolder, latest_run_path, new_run_path
 from sweepgate.results.tables import plan_totals
 from sweepgate.run.placement import SERVER
-from sweepgate.run.sessions import PreflightError, Step, dry_run_plan, sessions
+from sweepgate.run.sessions import Step, dry_run_plan, sessions
 from sweepgate.run.sweep import run_plan
 
 EXAMPLES = (
@@ -42,16 +41,12 @@ def run(args: argparse.Namespace) -> int:
     project = Project.here()
     output = args.output or (latest_run_path(project.git.root) if args.resume else None)
     plan = _stored_plan(args, output) or plan_from(args, project)
-    try:
-        if args.dry_run or not plan.jobs:
-            steps = zip(plan.jobs, dry_run_plan(project, plan, args.backend), strict=True)
-            _show_dry_run(plan, [sessions(*pair, fresh_server=args.fresh_server) for pair in steps], args.format)
-            return 0
-        options = options_from(args, resume=args.resume, parallel=args.parallel)
-        folder = run_plan(project, plan, output or new_run_path(project.git.root), options, TerminalProgress())
-    except PreflightError as error:
-        report(error.findings)
-        return 1
+    if args.dry_run or not plan.jobs:
+        steps = zip(plan.jobs, dry_run_plan(project, plan, args.backend), strict=True)
+        _show_dry_run(plan, [sessions(*pair, fresh_server=args.fresh_server) for pair in steps], args.format)
+        return 0
+    options = options_from(args, resume=args.resume, parallel=args.parallel)
+    folder = run_plan(project, plan, output or new_run_path(project.git.root), options, TerminalProgress())
     return show_results(folder, args.format)
 
 

@@ -35,6 +35,7 @@ class Policy(Model):
         Mode(), description="For pushes, dispatches, and comments on an unlabelled pull request."
     )
     require_sweep: bool = Field(True, description="The status stays pending until new entries have been measured.")
+    fail_on_worse: bool = Field(False, description="A verdict of `worse` fails a pull request's status.")
     suites: dict[str, Suite] = Field({}, description="Opt-in selections, by name.")
     timeout_minutes: Annotated[Size, Field(le=7200)] = Field(500, description="The most that one job may take.")
     tags: dict[Text, Tag] = Field({}, description="Title tags and labels, most important first.")

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from sweepgate.config.model import Model
 from sweepgate.config.policy import Policy
 from sweepgate.config.signatures import Signature
-from sweepgate.config.values import Count, Seconds, Share
+from sweepgate.config.values import Count, Seconds, Share, Text
 
 Rule = Literal[
     "pr-link",
@@ -59,6 +59,14 @@ def _is_task(item: tuple[str, object]) -> bool:
     return isinstance(item[1], str) and item[0] not in Gates.model_fields
 
 
+class Margins(Model):
+    """The smallest change that matters, as a share."""
+
+    throughput: float = Field(0.02, gt=0, lt=1, description="Tokens per second per GPU.")
+    tpot: float = Field(0.02, gt=0, lt=1, description="Median time per output token.")
+    ttft: float = Field(0.10, gt=0, lt=1, description="Median time to the first token.")
+
+
 class Checks(Model):
     ignore: tuple[Rule, ...] = Field((), description="Rules that are switched off everywhere.")
 
@@ -67,6 +75,10 @@ class Settings(Model):
     retries: Retries = Field(Retries(), description="How often a failure is retried.")
     signatures: tuple[Signature, ...] = Field((), description="Failure signatures, tried before the built-in ones.")
     accuracy: Gates = Field(Gates.model_construct(), description="Accuracy thresholds.")
+    margins: Margins = Field(Margins(), description="The practical margins of verdicts.")
+    history: Text = Field(
+        "branch:sweepgate-history", description="Where results are stored: `branch:NAME` or a folder."
+    )
     check: Checks = Field(Checks(), description="Options of `sweepgate check`.")
     github: Policy = Field(Policy(), description="What the workflows do for which event.")
     deadlines: Deadlines = Field(Deadlines(), description="Seconds that each phase of a job may take.")

@@ -5,15 +5,23 @@ from pathlib import Path
 
 from sweepgate import limits
 from sweepgate.config.policy import Policy
+from sweepgate.config.project import Project
 from sweepgate.config.stored import read_stored
-from sweepgate.findings import InputError, Place, count
+from sweepgate.files import write_atomically
+from sweepgate.findings import Finding, InputError, Place, count
 from sweepgate.github.decision import Decision
 from sweepgate.github.pulls import State, keep_comment, set_status
 from sweepgate.github.request import Request
 from sweepgate.github.workflow import Workflow, add_summary
 from sweepgate.plan.jobs import Plan
+from sweepgate.results.compare import Comparison, compare
 from sweepgate.results.delivery import Delivery, reconcile
 from sweepgate.results.export import export
+from sweepgate.results.folder import RunFolder
+from sweepgate.results.history import History
+from sweepgate.results.reading import run_of
+from sweepgate.results.report import render_report
+from sweepgate.results.stores import store_at
 from sweepgate.results.tables import (
     Table,
     accuracy_table,
@@ -25,6 +33,7 @@ from sweepgate.results.tables import (
     problem_table,
     speed_table,
 )
+from sweepgate.results.verdicts import comparison_tables, headline
 
 _HEADINGS = {"success": "passed", "pending": "waiting", "failure": "failed"}
 
@@ -34,21 +43,53 @@ class Ending:
     state: State
     headline: str
     sections: dict[str, Table]
+    verdict: str = ""
 
 
-def finish(workflow: Workflow, policy: Policy, request: Request, artifacts: Path, output: Path) -> Ending:
+def finish(workflow: Workflow, project: Project, request: Request, artifacts: Path, output: Path) -> Ending:
+    """`output` becomes a run folder with the newest result of each point, its exports and the report."""
+    policy = project.settings.github
     plan, decision = _planned(artifacts / "plan", request)
     delivery = reconcile(plan, artifacts) if decision.action == "run" else Delivery()
+    RunFolder(output).save_plan(plan if decision.action == "run" else plan.with_jobs([]))
+    for result in delivery.results:
+        RunFolder(output).save(result)
     export(delivery.results, output)
+    comparison = _compare(workflow, project, plan, delivery, output) if delivery.results else None
     ending = _ending(policy, request, plan, decision, delivery)
+    if comparison and comparison.curves:
+        failing = ending.state == "failure" or (comparison.fails and policy.fail_on_worse and bool(request.pr))
+        sections = comparison_tables(comparison) | {"Not compared": Table((), [])} | ending.sections
+        ending = Ending("failure" if failing else ending.state, ending.headline, sections, headline(comparison))
     add_summary(_markdown(workflow, plan, ending, limits.SUMMARY_BYTES))
     if request.can_report:
         context = policy.partial_status if request.selection and (decision.partial or not plan.jobs) else policy.status
-        set_status(workflow, request.ref, context, ending.state, ending.headline)
+        set_status(
+            workflow, request.ref, context, ending.state, "; ".join(filter(None, [ending.headline, ending.verdict]))
+        )
         if request.pr:
             body = _markdown(workflow, plan, ending, limits.COMMENT_CHARACTERS)
             keep_comment(workflow, request.pr, "sweep", body, create=bool(plan.jobs) or ending.state == "failure")
     return ending
+
+
+def _compare(workflow: Workflow, project: Project, plan: Plan, delivery: Delivery, output: Path) -> Comparison | None:
+    head, history = run_of(plan, delivery.results, "head"), history_of(workflow, project)
+    try:
+        history.store.refresh()
+        past, baseline = history.before(head), history.baseline(head)
+    except InputError as error:  # the results stand without it
+        delivery.warnings += map(Finding.as_warning, error.findings)
+        past, baseline = [], None
+    comparison = (
+        compare([baseline], [head], project.settings.margins, past) if baseline and baseline.measurements else None
+    )
+    write_atomically(output / "report.html", render_report([head], comparison, past))
+    return comparison
+
+
+def history_of(workflow: Workflow, project: Project) -> History:
+    return History(store_at(project.settings.history, workflow.with_token(project.git)))
 
 
 def _planned(folder: Path, request: Request) -> tuple[Plan, Decision]:
@@ -69,20 +110,21 @@ def _ending(policy: Policy, request: Request, plan: Plan, decision: Decision, de
     if decision.action != "run":
         waiting: State = "pending" if policy.require_sweep else "success"
         state: State = "failure" if decision.action == "refuse" else waiting if decision.action == "wait" else "success"
-        headline = f"Not measured: {decision.reason}" if plan.jobs else decision.reason.capitalize()
-        return Ending(state, headline, found | {f"Plan: {plan_totals(plan)}": plan_table(plan)})
+        summary = f"Not measured: {decision.reason}" if plan.jobs else decision.reason.capitalize()
+        return Ending(state, summary, found | {f"Plan: {plan_totals(plan)}": plan_table(plan)})
     sections = {"Problems": problem_table(delivery.results, delivery.missing), "Speed": speed_table(delivery.results)}
     sections["Accuracy"] = accuracy_table(delivery.results)
-    headline = f"{len(delivery.good)} of {count(len(plan.tasks), 'planned result')} delivered"
+    summary = f"{len(delivery.good)} of {count(len(plan.tasks), 'planned result')} delivered"
     if not delivery.whole:
-        return Ending("failure", f"{headline}, {len(delivery.missing)} missing", sections | found)
+        return Ending("failure", f"{summary}, {len(delivery.missing)} missing", sections | found)
     if decision.partial and not request.selection and policy.require_sweep:
-        return Ending("pending", f"{headline}; for the new entries, {request.how_to_sweep}", sections | found)
-    return Ending("success", headline, sections | found)
+        return Ending("pending", f"{summary}; for the new entries, {request.how_to_sweep}", sections | found)
+    return Ending("success", summary, sections | found)
 
 
 def _markdown(workflow: Workflow, plan: Plan, ending: Ending, most: int) -> str:
-    top = f"## Sweep {_HEADINGS[ending.state]}: {plain(ending.headline[:500])}\n\n"
+    top = f"## Verdict: {plain(ending.verdict)}\n\n" if ending.verdict else ""
+    top += f"## Sweep {_HEADINGS[ending.state]}: {plain(ending.headline[:500])}\n\n"
     top += f"Commit {plain((plan.commit or 'unknown')[:40])}, [run {workflow.run_id}]({workflow.run_url()})."
     if ending.state == "failure" and plan.jobs and workflow.event_name in ("pull_request", "issue_comment"):
         top += " Comment `/ci retry` to run only what is missing."

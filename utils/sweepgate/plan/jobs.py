@@ -76,6 +76,12 @@ class Change(Model):
         return [*self.config, *(f"Edit {path}" for path in self.files), *map(str, self.commands)]
 
 
+class Estimate(Model):
+    gpu_hours: float
+    # How many points and evals it covers: those that history knows.
+    points: int
+
+
 class Plan(Model):
     version: int = 1
     commit: str | None = None
@@ -86,6 +92,7 @@ class Plan(Model):
     pr_link: str | None = None
     entries: tuple[Entry, ...] = ()
     changes: tuple[Change, ...] = ()
+    estimate: Estimate | None = None
     jobs: tuple[Job, ...]
 
     def as_data(self) -> dict[str, Any]:
@@ -99,7 +106,7 @@ class Plan(Model):
         return [task for job in self.jobs for task in job.tasks]
 
     def with_jobs(self, jobs: Iterable[Job]) -> "Plan":
-        return self.model_copy(update={"jobs": tuple(job for job in jobs if job.tasks)})
+        return self.model_copy(update={"jobs": tuple(job for job in jobs if job.tasks), "estimate": None})
 
 
 def make_jobs(

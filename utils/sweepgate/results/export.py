@@ -31,12 +31,24 @@ def benchmark_row(result: Result) -> Row:
     curve, load = result.curve, result.load
     if curve.agentic:  # the script's own file is already aggregated
         return {name: value for name, value in load.items() if name not in ("valid", "invalid_reasons")}
-    row = {"hw": curve.runner, "conc": result.conc, "image": curve.image, "model": load.get("model_id", curve.model)}
-    row |= {"infmax_model_prefix": curve.model_prefix, "framework": curve.framework, "precision": curve.precision}
-    row |= {"spec_decoding": curve.spec_decoding, "isl": curve.isl, "osl": curve.osl, "disagg": curve.disagg}
-    row |= {"is_multinode": bool(curve.workers), "recipe_fingerprint": fingerprint(curve)}
+    row = identity_row(curve) | {"conc": result.conc, "model": load.get("model_id", curve.model)}
+    return row | speeds(load, curve) | energy(result)
+
+
+def identity_row(curve: Curve) -> Row:
+    row: Row = {
+        "hw": curve.runner,
+        "image": curve.image,
+        "model": curve.model,
+        "infmax_model_prefix": curve.model_prefix,
+    }
+    row |= {"framework": curve.framework, "precision": curve.precision, "spec_decoding": curve.spec_decoding}
+    row |= {"isl": curve.isl, "osl": curve.osl, "disagg": curve.disagg, "is_multinode": bool(curve.workers)}
     row |= {"router": curve.router and curve.router.as_data(), "kv_p2p_transfer": curve.kv_p2p_transfer}
-    row |= layout(curve) | speeds(load, curve) | energy(result)
+    row |= layout(curve) | {"recipe_fingerprint": fingerprint(curve)}
+    if agentic := curve.agentic:
+        row |= {"scenario_type": curve.scenario, "kv_offloading": agentic.kv_offloading}
+        row["kv_offload_backend"] = agentic.kv_offload_backend and agentic.kv_offload_backend.name
     return {name: value for name, value in row.items() if value is not None}
 
 

@@ -29,7 +29,9 @@ def new_run_path(root: Path) -> Path:
 
 
 def latest_run_path(root: Path) -> Path:
-    if plans := sorted(root.glob("runs/*/plan.json"), key=lambda path: path.stat().st_mtime):
+    if plans := sorted(
+        [*root.glob("runs/*/plan.json"), *root.glob("runs/*/experiment.json")], key=lambda path: path.stat().st_mtime
+    ):
         return plans[-1].parent
     raise usage_error("there is no run under runs/", "Name its folder.")
 
@@ -51,7 +53,9 @@ class RunFolder:
 
     def is_empty(self) -> bool:
         """Hidden files and a checkout are what a run leaves that was killed before it had begun."""
-        return all(name.startswith((".lock", ".plan.json.", ".source-")) for name in os.listdir(self.path))
+        return all(
+            name.startswith((".lock", ".plan.json.", ".experiment.json.", ".source-")) for name in os.listdir(self.path)
+        )
 
     def is_run(self) -> bool:
         return (self.path / "plan.json").exists()

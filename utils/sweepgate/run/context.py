@@ -20,6 +20,8 @@ class RunOptions(Model):
     parallel: int = 1
     resume: bool = False
     start_timeout: float | None = None
+    # By curve: the Slurm nodes that it must run on.
+    nodes: dict[str, str] = {}  # noqa: RUF012
     # Of the workflow run, if there is one.
     attempt: int = 1
 

@@ -53,6 +53,7 @@ class _Submission:
         # Only the last --exclude counts, so it repeats the site's.
         excluded = [word.partition("=")[2] for word in site.sbatch_args if word.startswith("--exclude=")]
         words += [f"--exclude={','.join([*excluded, *self.avoid])}"] * bool(self.avoid)
+        words += [f"--nodelist={nodes}"] if (nodes := order.options.nodes.get(self.job.curve.id)) else []
         words += [f"--job-name={name}", f"--chdir={folder}", "--output=slurm.log"]
         on_node = [sys.executable, "-Pm", "sweepgate.cli.on_node", str(folder / "order.json")]
         # In place before the job exists, so that not even `kill -9` leaves it in the queue. The name is ours alone.

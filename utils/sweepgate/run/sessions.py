@@ -48,6 +48,8 @@ class Step:
 class PreflightError(InputError):
     """A script is missing, faulty, or guards against a planned point. Nothing was started."""
 
+    exit_code = 1  # like `check`, which finds the same
+
 
 @dataclass(frozen=True)
 class Resolver:

@@ -1,0 +1,41 @@
+"""The report in a real browser with no network."""
+
+import shutil
+
+from playwright.sync_api import sync_playwright
+
+from helpers import CHANGELOG, MASTER, SCRIPT, entry, require, serving, small
+
+MARKUP = '</script><img src=x onerror="window.hacked=1"><b>bold</b>'
+
+
+def test_the_report_works_offline_and_keeps_markup_as_text(repo, tmp_path):
+    require(shutil.which("chromium"), "Chromium")
+    configs = small("alpha") + small("beta", framework="sglang", script=SCRIPT, env={"NOTE": MARKUP})
+    repo.commit(
+        {
+            MASTER: configs + small("gamma", env={"FAULT": "oom"}),
+            SCRIPT: serving('--fault "${FAULT:-}"', "export NOTE=${NOTE:-}"),
+        }
+    )
+    repo.run("alpha", "--output", tmp_path / "main")
+    repo.cli("history", "add", tmp_path / "main")
+    repo.write({CHANGELOG: repo.read(CHANGELOG) + entry("*", text=MARKUP)})
+    repo.run()
+    report = repo.cli("report").out.strip()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, problems = browser.new_context(offline=True).new_page(), []
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.on("pageerror", problems.append)
+        page.on("request", lambda request: request.url.startswith("http") and problems.append(request.url))
+        page.goto(f"file://{report}")
+        assert {"Failures", "Base against head", "Trends", "Points"} <= set(page.locator("h2").all_inner_texts())
+        assert "out-of-memory" in page.inner_text("main")
+        assert (page.inner_text("#descriptions"), page.inner_text("#count")) == (MARKUP, "4 of 4 valid points")
+        page.select_option("#engine", "sglang")
+        assert [text.split("/")[0] for text in page.locator("summary").all_inner_texts()] == ["beta"] * 2
+        with page.expect_download() as download:
+            page.click("#download")
+        assert download.value.path().read_text().count('"beta/32_8/tp1/c') == 2
+        assert (problems, page.evaluate("window.hacked"), page.locator("img").count()) == ([], None, 0)

@@ -1,0 +1,35 @@
+"""What `ab` and `bisect` share."""
+
+import argparse
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from sweepgate.cli.running import add_run_options, options_from
+from sweepgate.cli.terminal import TerminalProgress
+from sweepgate.config.document import Document
+from sweepgate.config.model import validate
+from sweepgate.config.project import Project
+from sweepgate.experiments.lab import Lab, Variant, open_lab
+from sweepgate.findings import usage_error
+from sweepgate.results.folder import latest_run_path, new_run_path
+
+
+def add_experiment_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--output", type=Path, metavar="DIR", help="the folder for all runs (default: a new one under runs/)"
+    )
+    parser.add_argument("--resume", action="store_true", help="continue in --output, or in the latest folder")
+    add_run_options(parser)
+
+
+def variant(ref: str | None, image: str | None = None, settings: Sequence[str] = ()) -> Variant:
+    if bare := [setting for setting in settings if "=" not in setting]:
+        raise usage_error(f"`{bare[0]}` is not a setting", "Write it like NAME=value.")
+    env = dict(setting.split("=", 1) for setting in settings)
+    return validate(Variant, {"ref": ref, "image": image, "env": env}, Document(""))
+
+
+def lab_from(args: argparse.Namespace, project: Project, question: object) -> AbstractContextManager[Lab]:
+    folder = args.output or (latest_run_path if args.resume else new_run_path)(project.git.root)
+    return open_lab(project, folder, question, options_from(args, resume=args.resume), TerminalProgress())

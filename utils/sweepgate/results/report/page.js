@@ -1,0 +1,229 @@
+"use strict";
+const data = JSON.parse(document.getElementById("data").textContent);
+const main = document.querySelector("main");
+const FILTERS = ["model", "gpu", "engine", "workload"];
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b", "#6b8e23", "#444"];
+const SYMBOLS = ["circle", "diamond-open", "x"];
+const DASHES = ["solid", "dash", "dot", "dashdot", "longdash"];
+const VERDICT_COLOURS = { worse: "#c62828", better: "#2e7d32", equivalent: "#0072b2" };
+const everything = [...data.points, ...data.failures, ...data.accuracy];
+
+const distinct = (values) => [...new Set(values)].sort();
+const seriesOf = (item) => `${item.gpu} ${item.engine} ${item.precision}`;
+const allSeries = distinct(everything.map(seriesOf));
+const percent = (share) => `${share < 0 ? "" : "+"}${(100 * share).toFixed(1)}%`;
+const figure = (value, digits = 1) =>
+  Number.isFinite(value) ? value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }) : "-";
+// Plotly reads tags in labels, and %{...} in templates.
+const label = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("%{", "% {");
+const passes = (item) => FILTERS.every((name) => ["", item[name]].includes(document.getElementById(name).value));
+
+function groups(items, keyOf) {
+  return distinct(items.map(keyOf)).map((key) => [key, items.filter((item) => keyOf(item) === key)]);
+}
+
+function add(parent, tag, text = "", className = "") {
+  return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
+}
+
+function section(title, about) {
+  const element = add(main, "section");
+  add(element, "h2", title);
+  add(element, "p", about);
+  return element;
+}
+
+// A heading that starts with ">" is that of a column of numbers. A cell is text, or a function that fills it.
+function table(parent, headings, rows) {
+  const element = add(add(parent, "div", "", "scroll"), "table");
+  const kinds = headings.map((heading) => (heading.startsWith(">") ? "number" : ""));
+  const top = add(element, "tr");
+  headings.forEach((heading, column) => add(top, "th", heading.replace(/^>/, ""), kinds[column]));
+  for (const row of rows) {
+    const line = add(element, "tr");
+    row.forEach((cell, column) => {
+      if (typeof cell === "function") cell(add(line, "td"));
+      else add(line, "td", cell ?? "", ["worse", "better", "failed"].includes(cell) ? cell : kinds[column]);
+    });
+  }
+}
+
+function plot(element, title, traces, xaxis, yaxis, more = {}) {
+  const layout = {
+    title: { text: label(title), font: { size: 15 }, x: 0.01 },
+    xaxis: { automargin: true, ...xaxis },
+    yaxis: { automargin: true, ...yaxis },
+    height: 400,
+    margin: { t: 40, r: 10, b: 50, l: 60 },
+    showlegend: true,
+    legend: { font: { size: 11 }, tracegroupgap: 0 },
+    hovermode: "closest",
+    ...more,
+  };
+  Plotly.newPlot(element, traces, layout, { displayModeBar: false, responsive: true });
+}
+
+// One chart for each model and workload: figures of different ones cannot be compared.
+function panels(parent, items, draw) {
+  const grid = add(parent, "div", "", "charts");
+  const placed = groups(items, (item) => `${item.model}, ${item.workload}`).map((group) => [add(grid, "div"), ...group]);
+  for (const [element, title, own] of placed) draw(element, title, own);
+}
+
+// A line for each curve. A GPU, engine and precision looks the same in every chart, and shares a legend entry in a full one.
+function curveTraces(items, coordinates) {
+  const roomy = distinct(items.map((item) => item.curve)).length <= 10;
+  return groups(items, seriesOf).flatMap(([series, own]) => {
+    const look = allSeries.indexOf(series);
+    return groups(own, (item) => item.curve).map(([curve, points], position) => ({
+      name: label(roomy ? `${series} ${curve.split("/").at(-1)}` : series),
+      legendgroup: roomy ? curve : series,
+      showlegend: roomy || position === 0,
+      mode: "lines+markers",
+      hovertemplate: "%{text}<br>%{x}, %{y:,.4~r}<extra></extra>",
+      line: { color: COLOURS[look % COLOURS.length], width: 1.3, dash: roomy ? DASHES[position % DASHES.length] : "solid" },
+      marker: { size: 6, symbol: SYMBOLS[Math.floor(look / COLOURS.length) % SYMBOLS.length] },
+      ...coordinates(points.sort((a, b) => a.conc - b.conc)),
+    }));
+  });
+}
+
+const along = (x, y) => (points) => ({ x: points.map(x), y: points.map(y), text: points.map((point) => label(point.id)) });
+const speed = (point) => 1 / point.median_tpot;
+const throughput = (point) => point.tput_per_gpu;
+const axis = (text, more = {}) => ({ title: { text }, rangemode: "tozero", ...more });
+
+function concurrencyAxis(points) {
+  const all = [...new Set(points.map((point) => point.conc))].sort((a, b) => a - b);
+  const tickvals = all.length > 10 ? all.filter((conc) => Number.isInteger(Math.log2(conc))) : all;
+  return { title: { text: "Concurrency" }, type: "log", tickvals, ticktext: tickvals.map(String) };
+}
+
+function frontier(points) {
+  const best = [];
+  for (const point of [...points].sort((a, b) => speed(b) - speed(a) || throughput(b) - throughput(a))) {
+    if (!best.length || throughput(point) > throughput(best.at(-1))) best.push(point);
+  }
+  return best;
+}
+
+function drawTradeOff(points) {
+  const shown = points.filter((point) => point.tput_per_gpu && point.median_tpot);
+  if (!shown.length) return;
+  const about = "Up and to the right is better. Each line is one topology as concurrency rises; no point beats those on the grey frontier on both counts.";
+  panels(section("Throughput against speed per user", about), shown, (element, title, own) => {
+    const line = { color: "rgba(90, 100, 115, 0.25)", width: 9 };
+    const edge = { name: "Pareto frontier", mode: "lines", line, hoverinfo: "skip", ...along(speed, throughput)(frontier(own)) };
+    const traces = [edge, ...curveTraces(own, along(speed, throughput))];
+    plot(element, title, traces, axis("Tokens/s per user", { hoverformat: ".1f" }), axis("Tokens/s per GPU, input and output"));
+  });
+}
+
+function drawByConcurrency(points, title, about, column, scale, yaxis) {
+  const shown = points.filter((point) => point[column]);
+  if (!shown.length) return;
+  panels(section(title, about), shown, (element, name, own) => {
+    const traces = curveTraces(own, along((point) => point.conc, (point) => scale * point[column]));
+    plot(element, name, traces, concurrencyAxis(own), yaxis);
+  });
+}
+
+function drawComparison(shown) {
+  if (!data.comparison) return;
+  const { margins, curves, points, invalid } = data.comparison;
+  const names = new Set(shown.flatMap((point) => [point.id, point.curve]));
+  const ofCurves = curves.filter((change) => names.has(change.id));
+  const about = "The change of each curve with its 95% interval. A verdict needs the whole interval outside, or inside, the shaded margin.";
+  const element = section("Base against head", about);
+  const grid = add(element, "div", "", "charts");
+  const titles = { throughput: "Throughput (higher is better)", tpot: "TPOT (lower is better)", ttft: "TTFT (lower is better)" };
+  const placed = Object.keys(titles).map((metric) => [metric, ofCurves.filter((change) => change.metric === metric)]);
+  for (const [metric, changes, target] of placed.filter(([, some]) => some.length).map((pair) => [...pair, add(grid, "div")])) {
+    const reach = (end) => changes.map((change) => 100 * Math.abs((change.interval?.[end] ?? change.change) - change.change));
+    const trace = {
+      x: changes.map((change) => 100 * change.change),
+      y: changes.map((change) => label(change.id)),
+      error_x: { array: reach(1), arrayminus: reach(0), color: "#8a93a3" },
+      mode: "markers",
+      marker: { size: 9, color: changes.map((change) => VERDICT_COLOURS[change.verdict] ?? "#8a93a3") },
+      hovertemplate: "%{y}: %{x:+.1f}%<extra></extra>",
+    };
+    const half = 100 * margins[metric];
+    const margin = { type: "rect", x0: -half, x1: half, yref: "paper", y0: 0, y1: 1, fillcolor: "#8a93a3", opacity: 0.2, line: { width: 0 } };
+    const more = { shapes: [margin], showlegend: false, height: 130 + 24 * changes.length };
+    plot(target, titles[metric], [trace], { ticksuffix: "%" }, { type: "category", tickfont: { size: 11 } }, more);
+  }
+  const order = ["worse", "better", "inconclusive", "untested", "equivalent"];
+  const rows = [...ofCurves, ...points.filter((change) => names.has(change.id))]
+    .sort((a, b) => order.indexOf(a.verdict) - order.indexOf(b.verdict))
+    .map((c) => [c.id, c.metric, percent(c.change), c.interval?.map(percent).join(" to ") ?? "-", c.pairs, c.verdict, c["repeats-needed"]]);
+  const listed = (ids, why) => ids.map((id) => [id, "", "", "", "", why(id), ""]);
+  rows.push(...listed(data.comparison.new.filter((id) => names.has(id)), () => "new"), ...listed(data.comparison.missing, () => "missing"));
+  rows.push(...listed(Object.keys(invalid), (id) => invalid[id]));
+  table(element, ["Curve or point", "Metric", ">Change", ">Interval", ">Pairs", "Verdict", ">More repeats needed"], rows);
+}
+
+function drawTrends(trends) {
+  if (!trends.length) return;
+  const overTime = ([{ id, series }]) => ({
+    x: series.map(([time]) => time),
+    y: series.map(([, value]) => value),
+    text: series.map(([, , commit]) => label(`${id} ${commit}`)),
+  });
+  panels(section("Trends", "Each curve at its highest concurrency. Flagged runs are left out."), trends, (element, title, own) =>
+    plot(element, title, curveTraces(own, overTime), { type: "date" }, axis("Tokens/s per GPU")),
+  );
+}
+
+function drawPoints(points) {
+  const withCommand = (point) => (cell) => {
+    if (!point.command) return add(cell, "span", point.id);
+    const details = add(cell, "details");
+    add(details, "summary", point.id);
+    return add(details, "pre", point.command);
+  };
+  const rows = points.map((p) => [withCommand(p), ...[p.tput_per_gpu, speed(p), 1000 * p.median_ttft, 1000 * p.median_tpot].map((v) => figure(v)), p.repeats]);
+  const about = `Latencies are medians.${points.some((point) => point.command) ? " Open a point for its server command." : ""}`;
+  table(section("Points", about), ["Point", ">Tokens/s per GPU", ">Tokens/s per user", ">TTFT ms", ">TPOT ms", ">Repeats"], rows);
+}
+
+function draw() {
+  main.querySelectorAll(".js-plotly-plot").forEach((element) => Plotly.purge(element));
+  main.replaceChildren();
+  const [points, failures, accuracy, trends] = [data.points, data.failures, data.accuracy, data.trends].map((items) => items.filter(passes));
+  document.getElementById("count").textContent = `${points.length} of ${data.points.length} valid points`;
+  if (failures.length) {
+    const rows = failures.map((failure) => [failure.id, failure.problem, (cell) => add(cell, "pre", failure.quote ?? "")]);
+    table(section("Failures", "These points have no figures anywhere in this report."), ["Point", "Cause", "Log line"], rows);
+  }
+  drawComparison(points);
+  drawTradeOff(points);
+  if (accuracy.length) {
+    table(section("Accuracy", "The score must reach the floor."), data.accuracyHeadings, accuracy.map((item) => item.cells));
+  }
+  const milliseconds = { title: { text: "Milliseconds" }, type: "log", dtick: "D2", minorloglabels: "complete" };
+  drawByConcurrency(points, "Time to first token", "The median. Lower is better.", "median_ttft", 1000, milliseconds);
+  drawByConcurrency(points, "Time per output token", "The median. Lower is better.", "median_tpot", 1000, axis("Milliseconds"));
+  drawByConcurrency(points, "Energy", "Of the GPUs alone. Lower is better.", "joules_per_output_token", 1, axis("Joules per output token"));
+  drawTrends(trends);
+  if (points.length) drawPoints(points);
+  else add(main, "p", "No valid point matches these filters.");
+}
+
+function download() {
+  const points = data.points.filter(passes);
+  const columns = [...new Set(points.flatMap(Object.keys))];
+  // A spreadsheet would run text that starts like a formula.
+  const cell = (value) => (typeof value === "string" ? `"${value.replace(/^\s*[=+\-@]/, "'$&").replaceAll('"', '""')}"` : (value ?? ""));
+  const lines = [columns, ...points.map((point) => columns.map((name) => point[name]))].map((row) => row.map(cell).join(","));
+  const href = URL.createObjectURL(new Blob([lines.join("\r\n")], { type: "text/csv" }));
+  Object.assign(document.createElement("a"), { href, download: "sweepgate.csv" }).click();
+}
+
+for (const name of FILTERS) {
+  const select = document.getElementById(name);
+  select.append(new Option("All", ""), ...distinct(everything.map((item) => item[name])).map((value) => new Option(value, value)));
+  select.addEventListener("change", draw);
+}
+document.getElementById("download").addEventListener("click", download);
+draw();
