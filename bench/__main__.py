@@ -1,7 +1,7 @@
 import sys
 from importlib import import_module
 
-BENCHMARKS = ("planner", "client", "overhead")
+BENCHMARKS = ("planner", "client", "overhead", "tables")
 
 missed = False
 for name in sys.argv[1:] or BENCHMARKS:

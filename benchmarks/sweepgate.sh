@@ -9,6 +9,7 @@
 #   client OPTION...             options for the load client
 #   serve COMMAND...             become the server
 #
+# With EXTRA_AITER_TABLE set to a tuned table, `serve` adds it to aiter's stock tables.
 # In a dry run `sweepgate_record` exists, and the verbs call it instead of acting.
 
 set -euo pipefail
@@ -110,8 +111,19 @@ client() {
     if _is_dry_run; then sweepgate_record client "$@"; fi
 }
 
+_add_aiter_table() {
+    local setting
+    setting=$(python3 "$BENCHMARKS_DIR/tools/aiter_table.py" "$1")
+    export "${setting?}"
+    echo "sweepgate: $setting" >&2
+}
+
 serve() {
     (($#)) || _fail "usage: serve COMMAND..."
+    if [[ -n ${EXTRA_AITER_TABLE:-} ]]; then
+        [[ -f $EXTRA_AITER_TABLE ]] || _fail "EXTRA_AITER_TABLE: there is no file $EXTRA_AITER_TABLE"
+        setup _add_aiter_table "$EXTRA_AITER_TABLE"
+    fi
     if _is_dry_run; then
         sweepgate_record serve "$@"
         exit 0

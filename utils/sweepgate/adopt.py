@@ -15,10 +15,11 @@ SOURCE_FILE = ".github/actions/sweepgate/source.txt"
 _PACKAGE = Path(__file__).parent
 # A wheel carries copies. In a checkout the originals are at hand.
 _TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parents[1]
+LIBRARY = ("benchmarks/sweepgate.sh", "benchmarks/tools/aiter_table.py")
 _WIRING = (
     *(f".github/workflows/{name}.yml" for name in ("sweep", "sweep-shard", "sweep-bots")),
     ".github/actions/sweepgate/action.yml",
-    "benchmarks/sweepgate.sh",
+    *LIBRARY,
 )
 _DROP_INS = (
     "utils/process_changelog.py",
@@ -40,7 +41,7 @@ def adopt(project: Project, source: str, *, replace: bool = False) -> Adoption:
     root, adoption = project.git.root, Adoption()
     files = _files(project, source)
     old_scripts = [
-        name for name in _DROP_INS if (root / name).exists() and (root / name).read_bytes() != _template(name)
+        name for name in _DROP_INS if (root / name).exists() and (root / name).read_bytes() != template(name)
     ]
     adoption.superseded = _old_workflows(project) + old_scripts
     if replace and adoption.superseded:
@@ -53,7 +54,7 @@ def adopt(project: Project, source: str, *, replace: bool = False) -> Adoption:
             raise usage_error(f"{', '.join(unsaved)} would be lost", "Commit it first, so that git keeps it.")
         for name in adoption.superseded:
             (root / name).unlink()
-        files |= {name: _template(name) for name in old_scripts}
+        files |= {name: template(name) for name in old_scripts}
     for name, content in files.items():
         if (root / name).exists() or (root / name).is_symlink():
             adoption.kept.append(name)
@@ -75,14 +76,14 @@ def installed_from() -> str:
     return f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if vcs else str(url)
 
 
-def _template(name: str) -> bytes:
+def template(name: str) -> bytes:
     return (_TEMPLATES / name).read_bytes()
 
 
 def _files(project: Project, source: str) -> dict[str, bytes]:
-    files = {name: _template(name) for name in (*_WIRING, _EXAMPLE_SCRIPT)}
-    files |= {SOURCE_FILE: f"{source}\n".encode(), project.settings_file: _template(".github/configs/sweepgate.yaml")}
-    blocks = _template(".github/configs/cpu-master.yaml").split(b"\n\n")
+    files = {name: template(name) for name in (*_WIRING, _EXAMPLE_SCRIPT)}
+    files |= {SOURCE_FILE: f"{source}\n".encode(), project.settings_file: template(".github/configs/sweepgate.yaml")}
+    blocks = template(".github/configs/cpu-master.yaml").split(b"\n\n")
     example = next(block for block in blocks if block.startswith(_EXAMPLE_KEY.encode())).rstrip() + b"\n"
     master = f"{project.config_folder}/cpu-master.yaml"
     if set(project.master_files) - {master}:  # it must not join a fork's own sweeps unasked
@@ -90,7 +91,7 @@ def _files(project: Project, source: str) -> dict[str, bytes]:
     entry = f"- config-keys: [{_EXAMPLE_KEY}]\n  description: Add a CPU example\n  pr-link: auto\n"
     return files | {
         master: example,
-        project.runners_file: _template(".github/configs/runners.yaml"),
+        project.runners_file: template(".github/configs/runners.yaml"),
         CHANGELOG: entry.encode(),
     }
 

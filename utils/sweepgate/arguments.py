@@ -36,12 +36,23 @@ def seconds(text: str) -> float:
     return float(text)
 
 
+def setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"`{text}` is not like NAME=value")
+    return name, value
+
+
 def workload(text: str) -> str:
-    """`128k1k` or `4096_512` as rows and ids spell it."""
+    """As rows and ids spell it."""
+    return length_name(*lengths(text))
+
+
+def lengths(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d+)(k_?|_)(\d+)(k?)", text.lower())
     if not match:
         raise argparse.ArgumentTypeError(f"`{text}` is not a pair of lengths such as 8k1k or 4096_512")
-    return length_name(int(match[1]) * (1 if match[2] == "_" else 1024), int(match[3]) * (1024 if match[4] else 1))
+    return int(match[1]) * (1 if match[2] == "_" else 1024), int(match[3]) * (1024 if match[4] else 1)
 
 
 class TextParser(argparse.ArgumentParser):

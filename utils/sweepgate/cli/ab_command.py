@@ -1,6 +1,6 @@
 import argparse
 
-from sweepgate.arguments import positive
+from sweepgate.arguments import positive, setting
 from sweepgate.cli.comparing import add_margins, margins_from, read_runs, show_comparison
 from sweepgate.cli.console import report, say
 from sweepgate.cli.experiment import add_experiment_options, lab_from, variant
@@ -24,7 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     for side in ("base", "head"):
         add(f"--{side}-image", metavar="IMAGE", help=f"the {side}'s image, in place of the config's")
-        add(f"--{side}-env", action="append", default=[], metavar="NAME=VALUE", help=f"a variable for the {side}")
+        add(
+            f"--{side}-env",
+            type=setting,
+            action="append",
+            default=[],
+            metavar="NAME=VALUE",
+            help=f"a variable for the {side}",
+        )
     add("--repeats", type=positive, default=3, metavar="N", help="launches of each side (default: 3)")
     add_experiment_options(parser)
     add_margins(parser)

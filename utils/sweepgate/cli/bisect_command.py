@@ -78,7 +78,7 @@ def _candidates(args: argparse.Namespace, project: Project) -> list[tuple[str, V
         candidates = [(commit, variant(commit)) for commit in commits]
     else:
         candidates = [(image, variant(None, image)) for image in args.images or ()]
-        candidates += [(value, variant(None, None, [f"{args.env}={value}"])) for value in args.values or ()]
+        candidates += [(value, variant(None, None, [(args.env, value)])) for value in args.values or ()]
     if len(candidates) < 2:
         raise usage_error("there is only one candidate", "Give at least a good and a bad one.")
     return candidates

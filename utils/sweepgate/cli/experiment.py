@@ -11,7 +11,6 @@ from sweepgate.config.document import Document
 from sweepgate.config.model import validate
 from sweepgate.config.project import Project
 from sweepgate.experiments.lab import Lab, Variant, open_lab
-from sweepgate.findings import usage_error
 from sweepgate.results.folder import latest_run_path, new_run_path
 
 
@@ -23,11 +22,8 @@ def add_experiment_options(parser: argparse.ArgumentParser) -> None:
     add_run_options(parser)
 
 
-def variant(ref: str | None, image: str | None = None, settings: Sequence[str] = ()) -> Variant:
-    if bare := [setting for setting in settings if "=" not in setting]:
-        raise usage_error(f"`{bare[0]}` is not a setting", "Write it like NAME=value.")
-    env = dict(setting.split("=", 1) for setting in settings)
-    return validate(Variant, {"ref": ref, "image": image, "env": env}, Document(""))
+def variant(ref: str | None, image: str | None = None, settings: Sequence[tuple[str, str]] = ()) -> Variant:
+    return validate(Variant, {"ref": ref, "image": image, "env": dict(settings)}, Document(""))
 
 
 def lab_from(args: argparse.Namespace, project: Project, question: object) -> AbstractContextManager[Lab]:

@@ -17,7 +17,7 @@ def print_findings(findings: Sequence[Finding], style: str) -> int:
     """Returns the exit code."""
     if style == "json":
         print_json([asdict(finding) for finding in findings])
-    else:
+    elif style != "markdown":  # which its command prints, along with more
         for finding in findings:
             print(annotation(finding) if style == "github" else finding)
     errors = sum(finding.severity == "error" for finding in findings)

@@ -22,6 +22,8 @@ COMMANDS = {
     "report": "Draw runs as one offline HTML file, or as Markdown",
     "history": "Store, list and flag the results of main",
     "triage": "Name the earliest real cause of a failure in a log",
+    "tables": "Check, query and extend aiter's tuned-kernel tables",
+    "import": "Turn ATOM's or vLLM's benchmark files into configs and launch scripts",
     "init": "Give a repository the workflows, settings, script library and an example",
     "github": "The steps that the workflows call",
 }

@@ -4,7 +4,8 @@ from pathlib import Path
 from sweepgate.cli.terminal import add_format, print_json
 from sweepgate.config.project import Project
 from sweepgate.findings import InputError, Place
-from sweepgate.run.triage import log_lines, triage
+from sweepgate.run.triage import triage
+from sweepgate.system.logs import log_lines
 
 EXAMPLES = ("sweepgate triage runs/*/servers/*/server.log",)
 

@@ -17,7 +17,7 @@ def config_faults(config: Config, hardware: Hardware | None) -> Iterator[Fault]:
     if not any(config.items()) and (config.multinode or not config.accuracy):
         yield Fault("there is nothing to measure", "Add a `fixed-seq-len` or `agentic-coding` item.", "scenarios")
     if config.accuracy:
-        for fault in _size_faults(config.accuracy.tp, config, hardware):
+        for fault in _size_faults(config.accuracy.tp * config.accuracy.pp * config.accuracy.pcp_size, config, hardware):
             yield Fault(str(fault), fault.remedy, "accuracy", *fault.path, rule=fault.rule)
     for path, item, entry in config.entries():
         layout = _multi_node_faults(entry) if config.multinode else _single_node_faults(entry, config, hardware)

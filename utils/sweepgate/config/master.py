@@ -121,8 +121,8 @@ class Scenarios(Model):
     agentic_coding: tuple[AgenticItem, ...] = Field((), description="Replays of coding-agent sessions.")
 
 
-class Accuracy(Model):
-    """An eval and its gate: the score must reach `threshold` minus `tolerance`."""
+class Accuracy(Parallelism):
+    """An eval and its gate. The topology, speculation and concurrency count only in a config with no workloads."""
 
     threshold: Share | None = Field(None, description="Expected score. Default: the settings' threshold.")
     tolerance: Share | None = Field(None, description="Allowance below the threshold. Default: the settings'.")
@@ -133,6 +133,7 @@ class Accuracy(Model):
     shots: Count | None = Field(None, description="Examples in each prompt. Default: the task's.")
     max_tokens: Tokens | None = Field(None, description="Longest answer. Default: from the context length.")
     tp: Size = Field(1, description="Tensor-parallel size, for a config with no workloads.")
+    spec_decoding: Speculation = Field("none", description="Speculation, for a config with no workloads.")
     conc: Concurrency = Field(32, description="Concurrency, for a config with no workloads.")
 
 

@@ -8,7 +8,7 @@ from sweepgate.config.policy import Policy
 from sweepgate.config.project import Project
 from sweepgate.config.stored import read_stored
 from sweepgate.files import write_atomically
-from sweepgate.findings import Finding, InputError, Place, count
+from sweepgate.findings import Finding, InputError, count
 from sweepgate.github.decision import Decision
 from sweepgate.github.pulls import State, keep_comment, set_status
 from sweepgate.github.request import Request
@@ -26,6 +26,7 @@ from sweepgate.results.tables import (
     Table,
     accuracy_table,
     change_table,
+    findings_table,
     markdown_sections,
     plain,
     plan_table,
@@ -104,9 +105,7 @@ def _planned(folder: Path, request: Request) -> tuple[Plan, Decision]:
 
 
 def _ending(policy: Policy, request: Request, plan: Plan, decision: Decision, delivery: Delivery) -> Ending:
-    findings = sorted([*decision.findings, *delivery.warnings], key=lambda finding: finding.severity)
-    rows = [(f.severity, str(Place(f.file, f.line)), f.message, f.remedy) for f in findings]
-    found = {"Findings": Table(("Severity", "Where", "What", "Remedy"), rows), "Changes": change_table(plan)}
+    found = {"Findings": findings_table([*decision.findings, *delivery.warnings]), "Changes": change_table(plan)}
     if decision.action != "run":
         waiting: State = "pending" if policy.require_sweep else "success"
         state: State = "failure" if decision.action == "refuse" else waiting if decision.action == "wait" else "success"

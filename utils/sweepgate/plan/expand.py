@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from sweepgate import limits
 from sweepgate.config.catalog import Catalog
-from sweepgate.config.master import SCENARIOS, AgenticItem, Config, FixedItem, Scenario, SearchEntry
+from sweepgate.config.master import SCENARIOS, AgenticItem, Config, FixedItem, Parallelism, Scenario, SearchEntry
 from sweepgate.config.runners import Hardware
 from sweepgate.findings import InputError
 from sweepgate.plan.curves import Agentic, Curve, Slice
@@ -36,7 +36,8 @@ def accuracy_only_slice(catalog: Catalog, key: str) -> Slice:
     """What a config with `accuracy` and no workloads is evaluated on: a server sized for 8k1k."""
     config = catalog.configs[key]
     assert config.accuracy
-    entry = SearchEntry.model_validate({"tp": config.accuracy.tp, "conc-list": [config.accuracy.conc]})
+    layout = config.accuracy.model_dump(include={"tp", "spec_decoding", *Parallelism.model_fields})
+    entry = SearchEntry.model_validate(layout | {"conc-list": [config.accuracy.conc]})
     item = FixedItem(isl=8192, osl=1024, search_space=(entry,))
     [curve] = name_curves([_curve(key, config, item, entry, Hardware())], config.env)
     return Slice(curve, _concs(entry), catalog.place(key, "accuracy"))

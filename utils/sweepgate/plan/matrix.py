@@ -10,13 +10,15 @@ Row = dict[str, Any]
 
 _COPIED = {
     *("image", "model", "model_prefix", "precision", "framework", "runner", "spec_decoding"),
-    *("router", "kv_p2p_transfer", "prefill", "decode", "script", "env", "accuracy"),
+    *("router", "kv_p2p_transfer", "prefill", "decode", "script", "env"),
 }
 
 
 def recipe(curve: Curve) -> Row:
     """The part of a row that all points of a curve share."""
     fields = curve.model_dump(mode="json", exclude_none=True, include=_COPIED)
+    if curve.accuracy:
+        fields["accuracy"] = curve.accuracy.model_dump(mode="json", exclude_defaults=True)
     if curve.topology:
         fields |= curve.topology.as_data()
     if curve.workers or not curve.agentic:

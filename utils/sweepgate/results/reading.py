@@ -70,7 +70,7 @@ def run_of(plan: Plan, results: list[Result], name: str) -> Run:
 def _of_result(result: Result, *, usable: bool) -> dict[str, Any]:
     how, failure = result.provenance, result.failure
     fields: dict[str, Any] = {"accuracy": result.accuracy, "server": how.server, "seconds": how.seconds}
-    fields["fingerprint"] = how.fingerprint
+    fields |= {"fingerprint": how.fingerprint, "notes": result.notes}
     fields["command"] = "\n".join(line for launch in how.launches.values() for line in launch.lines()) or how.script
     if failure:
         return fields | {"problem": f"{result.status}: {failure.summary}", "quote": failure.diagnosis.quote}

@@ -98,6 +98,8 @@ class Result(Model):
     load: dict[str, Any] | None = None
     power: Power | None = None
     accuracy: Score | None = None
+    # GEMM shapes, as NxK with their table, for which aiter logged that it had no tuned kernel.
+    default_kernels: tuple[str, ...] = ()
     failure: Failure | None = None
     provenance: Provenance = Provenance()
     curve: Curve
@@ -111,4 +113,6 @@ class Result(Model):
         notes = [*map(str, (self.load or {}).get("notes", ())), *self.provenance.occupied_gpus]
         if self.accuracy and self.accuracy.chat is False:
             notes.append("the model has no chat template, so it was evaluated through completions")
+        if self.default_kernels:
+            notes.append(f"aiter used its default kernel for {', '.join(self.default_kernels)}")
         return notes

@@ -38,6 +38,7 @@ class Measurement(Model):
     accuracy: Score | None = None
     problem: str | None = None
     quote: str | None = None
+    notes: tuple[str, ...] = ()
     # Equal for two measurements of an unchanged recipe.
     fingerprint: str | None = None
     command: str | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sweepgate.findings import count
+from sweepgate.findings import Finding, Place, count
 from sweepgate.plan.jobs import Job, Plan
 from sweepgate.results.export import energy
 from sweepgate.results.records import Result
@@ -140,6 +140,14 @@ def latency_table(load: Mapping[str, Any]) -> Table:
         for name in ("ttft", "tpot", "itl", "e2el")
     ]
     return Table(("ms", *(f">{name}" for name in statistics)), rows)
+
+
+def findings_table(findings: Iterable[Finding]) -> Table:
+    rows = [
+        (f.severity, str(Place(f.file, f.line)), f.message, f.remedy)
+        for f in sorted(findings, key=lambda f: f.severity)
+    ]
+    return Table(("Severity", "Where", "What", "Remedy"), rows)
 
 
 def problem_table(results: Sequence[Result], missing: Iterable[str] = ()) -> Table:

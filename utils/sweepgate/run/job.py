@@ -20,8 +20,10 @@ from sweepgate.run.server import Server
 from sweepgate.run.sessions import Step, sessions
 from sweepgate.run.starting import Starter
 from sweepgate.run.steps import Bench, accuracy_of
-from sweepgate.run.triage import invalidation, log_lines, triage
+from sweepgate.run.triage import invalidation, triage
 from sweepgate.system.gpus import occupied, read_gpus
+from sweepgate.system.logs import log_lines
+from sweepgate.tables.fallbacks import fallbacks
 
 
 def run_job(context: Context, job: Job, steps: list[Step]) -> None:
@@ -111,10 +113,12 @@ class Session:
         )
         if failure and self._will_retry(steps[0], failure):
             return False
+        untuned = fallbacks(chain(*map(log_lines, self._logs())))
+        fields = found.fields | {"default_kernels": [f"{s.n}x{s.k} ({s.table or 'unknown table'})" for s in untuned]}
         # Once the first is known to be out of memory, the others are skipped with that reason.
         for step in steps[:1] if failure and failure.diagnosis.out_of_memory else steps:
             self.context.record(
-                self.job, step.task, found.status, self._provenance(step), failure=failure or None, **found.fields
+                self.job, step.task, found.status, self._provenance(step), failure=failure or None, **fields
             )
             self.settled.append(step)
         return answered

@@ -13,7 +13,8 @@ from sweepgate.plan.jobs import Job
 from sweepgate.results.records import Failure
 from sweepgate.run.context import Context
 from sweepgate.run.placement import seats
-from sweepgate.run.triage import log_lines, triage
+from sweepgate.run.triage import triage
+from sweepgate.system.logs import log_lines
 from sweepgate.system.process import clean_up_only, running
 from sweepgate.system.slurm import SlurmError, ask, has_ended, job_state, wait_for_end
 

@@ -12,7 +12,7 @@ from sweepgate.redact import redact, secrets_in
 from sweepgate.run.failure import PhaseError
 from sweepgate.run.sessions import Step
 from sweepgate.run.starting import Starter
-from sweepgate.run.triage import log_lines
+from sweepgate.system.logs import log_lines
 from sweepgate.system.process import Command, clean_up_only
 from sweepgate.system.slurm import has_ended, job_state, submitted_from
 

@@ -16,8 +16,8 @@ from sweepgate.run.failure import PhaseError
 from sweepgate.run.placement import ROUTER, Seat, has_router, seats
 from sweepgate.run.server import Server
 from sweepgate.run.sessions import Step
-from sweepgate.run.triage import log_lines
 from sweepgate.run.variables import role_variables
+from sweepgate.system.logs import log_lines
 from sweepgate.system.ports import reserved_port
 from sweepgate.system.process import Command, Process, running
 

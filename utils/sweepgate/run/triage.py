@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -10,33 +10,13 @@ from sweepgate.config.document import parse
 from sweepgate.config.model import validate_document
 from sweepgate.config.settings import Settings
 from sweepgate.config.signatures import Signature
-from sweepgate.config.text import encoding_of
 from sweepgate.results.records import Diagnosis
-
-_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
-_LONGEST_LINE = 4000
 
 
 @cache
 def _built_in() -> tuple[Signature, ...]:
     file = Path(__file__).with_name("signatures.yaml")
     return validate_document(Settings, parse(file.name, file.read_bytes())).signatures
-
-
-def log_lines(path: Path, start: int = 0) -> Iterator[tuple[int, str]]:
-    """Numbered lines, leaving out those that end before byte `start`. A missing log has none."""
-    if not path.exists():
-        return
-    with path.open("rb") as file:
-        codec = encoding_of(file.peek(4))[1]
-        lines = file if codec == "utf-8" else file.read().decode(codec, "replace").encode().splitlines(keepends=True)
-        position = 0
-        for number, line in enumerate(lines, 1):
-            position += len(line)
-            # A progress bar redraws itself many times on one line.
-            for part in line.split(b"\r") if position > start else ():
-                if text := _ESCAPES.sub("", part[:_LONGEST_LINE].decode(errors="replace")).strip():
-                    yield number, text
 
 
 def triage(lines: Iterable[tuple[int, str]], extra: Sequence[Signature] = (), *, starting: bool = False) -> Diagnosis:

@@ -23,6 +23,7 @@ def render_report(head: Sequence[Run], comparison: Comparison | None, history: S
     data = {
         "points": _points(measurements),
         "failures": [_labels(m) | {"problem": m.problem, "quote": m.quote} for m in measurements if m.problem],
+        "notes": [_labels(m) | {"note": note} for note, m in _notes(measurements)],
         "accuracy": [_labels(m) | {"cells": table.rows[0]} for m, table in zip(scored, accuracy, strict=True)],
         "accuracyHeadings": accuracy[0].headings if accuracy else [],
         "comparison": comparison and comparison.as_data(),
@@ -50,9 +51,15 @@ def render_markdown(head: Sequence[Run], comparison: Comparison | None) -> str:
         rows.append((point["id"], *map(number, (point.get("tput_per_gpu"), tpot and 1000 / tpot, ttft, tpot))))
     sections = {"Failures": Table(("Point", "Cause"), [(m.id, m.problem) for m in measurements if m.problem])}
     sections |= comparison_tables(comparison) if comparison else {}
+    sections["Notes"] = Table(("Curve", "Note"), [(m.curve, note) for note, m in _notes(measurements)])
     sections["Speed"] = Table(("Point", ">tok/s/GPU", ">tok/s/user", ">TTFT ms", ">TPOT ms"), rows)
     sections["Accuracy"] = score_table({m.id: m.accuracy for m in measurements if m.accuracy})
     return (f"## Verdict: {plain(headline(comparison))}\n\n" if comparison else "") + markdown_sections(sections)
+
+
+def _notes(measurements: list[Measurement]) -> list[tuple[str, Measurement]]:
+    """Each note once per curve."""
+    return list({(m.curve, note): (note, m) for m in measurements for note in m.notes}.values())
 
 
 def _labels(measurement: Measurement) -> dict[str, Any]:

@@ -196,6 +196,8 @@ function draw() {
     const rows = failures.map((failure) => [failure.id, failure.problem, (cell) => add(cell, "pre", failure.quote ?? "")]);
     table(section("Failures", "These points have no figures anywhere in this report."), ["Point", "Cause", "Log line"], rows);
   }
+  const notes = data.notes.filter(passes).map((item) => [item.curve, item.note]);
+  if (notes.length) table(section("Notes", "Read the figures with these in mind."), ["Curve", "Note"], notes);
   drawComparison(points);
   drawTradeOff(points);
   if (accuracy.length) {

@@ -1,0 +1,1 @@
+"""Turns other projects' benchmark files into ordinary configs and launch scripts."""

@@ -1,0 +1,1 @@
+"""aiter's tuned-kernel tables, read as plain files. Nothing here imports aiter."""
