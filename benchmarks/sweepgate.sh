@@ -31,11 +31,8 @@ _fail() {
     exit 1
 }
 
-_announce() {
-    printf '+'
-    printf ' %q' "$@"
-    printf '\n'
-} >&2
+# Unquoted, so that a secret among the words is still recognised and taken out of the log.
+_announce() { printf '+ %s\n' "$*" >&2; }
 
 guard() {
     (($# > 1)) || _fail "usage: guard REASON CONDITION..."
@@ -80,30 +77,23 @@ overlay() {
     fi
 }
 
+# Each start gets its own checkout, as its script may go on to patch it.
 _check_out() {
-    local name=$1 url=$2 commit=$3 ref=$4 store=${SWEEPGATE_OVERLAYS:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/sweepgate/overlays}
-    local draft head target=FETCH_HEAD
+    local name=$1 url=$2 commit=$3 ref=$4 store=${SWEEPGATE_OVERLAYS:-${TMPDIR:-/tmp}} head target=FETCH_HEAD
     mkdir -p "$store"
-    draft=$(mktemp -d "$store/.draft.XXXXXX")
-    git init --quiet "$draft/source"
+    OVERLAY_DIR=$(mktemp -d "$store/overlay-$name.XXXXXX")
+    git init --quiet "$OVERLAY_DIR"
     # Not every server hands out a commit by its id. Then it must be in the history of REF.
-    if ! git -C "$draft/source" fetch --quiet --depth 1 -- "$url" "$commit"; then
-        git -C "$draft/source" fetch --quiet -- "$url" "+$ref:refs/overlay/$ref" || true
+    if ! git -C "$OVERLAY_DIR" fetch --quiet --depth 1 -- "$url" "$commit"; then
+        git -C "$OVERLAY_DIR" fetch --quiet -- "$url" "+$ref:refs/overlay/$ref" || true
         target=$commit
     fi
-    head=$(git -C "$draft/source" rev-parse --quiet --verify "$target^{commit}") || head=
+    head=$(git -C "$OVERLAY_DIR" rev-parse --quiet --verify "$target^{commit}") || head=
     if [[ -z $head || ($commit =~ ^[0-9a-f]{40}$ && $head != "$commit") ]]; then
-        rm -rf "$draft"
+        rm -rf "$OVERLAY_DIR"
         _fail "overlay $name: cannot fetch $commit from $url"
     fi
-    git -C "$draft/source" -c advice.detachedHead=false checkout --quiet "$head"
-    # A rename is atomic, so jobs that share the store never see half a checkout.
-    OVERLAY_DIR=$store/$name-$head
-    mv "$draft/source" "$draft/$name-$head"
-    [[ -d $OVERLAY_DIR ]] || mv "$draft/$name-$head" "$store/" || [[ -d $OVERLAY_DIR ]]
-    rm -rf "$draft"
-    # An earlier start may have patched it.
-    git -C "$OVERLAY_DIR" diff --quiet || git -C "$OVERLAY_DIR" checkout --quiet -- .
+    git -C "$OVERLAY_DIR" -c advice.detachedHead=false checkout --quiet "$head"
     echo "sweepgate: overlay $name is at $head" >&2
 }
 

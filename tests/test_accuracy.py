@@ -35,6 +35,7 @@ def test_the_gate_is_exact_and_needs_every_question():
     assert score(336).fault() is None
     assert "below the floor of 0.84" in score(335).fault()
     assert "only 2 of 400" in score(2, answered=2).fault()
+    assert "1 requests failed" in score(400).model_copy(update={"failed_requests": 1}).fault()
     assert score(0, 8, 8).interval == pytest.approx((0, 0.3244), abs=1e-4)
 
 

@@ -80,6 +80,7 @@ def test_new_missing_invalid_and_ambiguous_points_are_listed_across_old_and_new_
         ROW | newer | {"conc": conc, "tput_per_gpu": value} for conc, value in ((2, 1), (4, 0), (8, 1), (8, 2), (16, 1))
     ]
     found = verdict(repo, [old], [new])
+    assert "3 points invalid or missing" in repo.cli("compare", "--base", "a0.json", "--head", "b0.json").out
     names = [[name.rpartition("/")[2] for name in found[kind]] for kind in ("missing", "new", "invalid")]
     assert (names, [point["id"] for point in found["points"]]) == (
         [["c1"], ["c16"], ["c4", "c8"]],

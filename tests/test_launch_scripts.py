@@ -1,6 +1,7 @@
 """The script library, in dry runs and for real."""
 
 import os
+import re
 import subprocess
 
 import pytest
@@ -38,6 +39,8 @@ def test_a_dry_run_gives_the_exact_command_and_acts_on_nothing(repo, monkeypatch
         ("serve engine $CONC", "", 3),
         ("export CONC; serve engine", "", 3),
         ("setup warm $((CONC > 8)); serve engine", "", 2),
+        ("n=$((CONC > 8)); write() { echo $n >f; }; tune() { write; }; setup tune; serve engine", "", 2),
+        ("tune() { echo $TP $RANDOM >f; }; setup tune; serve engine", "", 1),
         ("client --num-prompts $CONC; serve engine", "", 1),
     ],
 )
@@ -103,11 +106,9 @@ def upstream(tmp_path):
 
 def test_an_overlay_installs_its_pinned_commit_every_time(repo, upstream):
     body = f'overlay pkg file://{upstream.path} {upstream.old} --subdir py\nserve cat "$OVERLAY_DIR/version"'
-    for _ in range(2):
-        out = by_hand(repo, body, **upstream.env).stdout
-        assert out.endswith(
-            f"--no-deps --force-reinstall --editable {upstream.env['SWEEPGATE_OVERLAYS']}/pkg-{upstream.old}/py\nold"
-        )
+    first, second = (by_hand(repo, body, **upstream.env).stdout for _ in range(2))
+    assert re.fullmatch(r"python3 -m pip install --no-deps --force-reinstall --editable \S+/py\nold", first)
+    assert first != second  # no checkout is shared
 
 
 def test_an_overlay_falls_back_to_a_ref_and_fails_without_its_commit(repo, upstream):

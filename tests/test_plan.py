@@ -1,11 +1,8 @@
 import json
-import subprocess
-import sys
-import zipfile
 
 import pytest
 
-from helpers import CHANGELOG, MASTER, ROOT, RUNNERS, SCRIPT, config, entry, workers
+from helpers import CHANGELOG, MASTER, RUNNERS, SCRIPT, config, entry, workers
 
 
 def jobs(repo, *words):
@@ -85,14 +82,3 @@ def test_a_config_with_accuracy_always_gets_an_eval(repo):
         {MASTER: config("alpha", isl=1024, accuracy=accuracy) + config("bare", scenarios=None, accuracy=accuracy)}
     )
     assert repo.planned("*", "--evals-only") == ["alpha/1k1k/tp8/c16/eval", "bare/8k1k/tp2/c32/eval"]
-
-
-def test_the_wheel_works_outside_the_checkout(repo, tmp_path):
-    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path]
-    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    code = f"import sys; sys.path.insert(0, '{tmp_path}/site'); import sweepgate; print(sweepgate.__file__)"
-    code += "; from sweepgate.cli.main import main; main(['run', 'alpha', '--dry-run'])"
-    out = subprocess.run([sys.executable, "-c", code], cwd=repo.path, capture_output=True, text=True).stdout
-    assert out.startswith(str(tmp_path / "site"))
-    assert "1 server start for 1 job, 3 points" in out

@@ -52,11 +52,11 @@ def test_a_run_samples_only_the_gpus_that_its_server_filled(repo, tmp_path, monk
 
 
 def test_secrets_reach_the_server_and_no_file(repo, tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_TOKEN", "hf_very_secret")
+    monkeypatch.setenv("HF_TOKEN", "hf_very!secret")
     repo.write({MASTER: small(), SCRIPT: serving('--key "$HF_TOKEN"', "export COPY=$HF_TOKEN; setup printenv COPY")})
     assert repo.run("alpha", "--output", tmp_path / "run")[0] == 0
     written = "".join(path.read_text() for path in (tmp_path / "run").rglob("*") if path.is_file())
-    assert "hf_very_secret" not in written
+    assert "secret" not in written.replace(tmp_path.name, "")
     assert "\n$HF_TOKEN\n" in written
 
 

@@ -71,6 +71,16 @@ def test_its_eval_must_have_asked_every_question(repo, answered, status):
     assert [result["status"] for result in repo.run("alpha", "--evals-only")[1].values()] == [status]
 
 
+def test_a_deployment_that_crashes_keeps_its_earlier_points(repo):
+    body = (
+        leaving(RAW, "concurrency_2_gpus_16.json")
+        + "echo '{' >concurrency_4_gpus_16.json; echo HIP out of memory; exit 1"
+    )
+    repo.write({MASTER: small("alpha", f"conc-list: [2, 4, 8], {workers()}", multinode=True)})
+    repo.write({"benchmarks/multi_node/m_fp8_lab_vllm.sh": body})
+    assert [result["status"] for result in repo.run("alpha")[1].values()] == ["ok", "failed", "skipped"]
+
+
 def test_a_config_file_goes_to_the_runners_launcher(repo):
     layout = workers("additional-settings: [CONFIG_FILE=a.yaml]")
     launcher = "[[ $CONFIG_FILE/$CONC_LIST == a.yaml/2 ]] && " + leaving(RAW, "${RESULT_FILENAME}_gpus_16.json")

@@ -46,6 +46,14 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
+def file_digest(path: Path) -> str:
+    """Empty for a file that is not there."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def file_name(identifier: str) -> str:
     """A name that is safe for a file or an artifact, and differs for different ids."""
     name = re.sub(r"[^A-Za-z0-9.+-]", "_", identifier).lstrip(".-")[:150]

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import cache
 
-from sweepgate.changes.content import files_named, files_used, meaning
 from sweepgate.config.catalog import Catalog
+from sweepgate.config.content import files_named, files_used, meaning
 from sweepgate.config.project import Project
 from sweepgate.findings import InputError
 from sweepgate.plan.curves import Slice

@@ -1,6 +1,5 @@
 import argparse
 
-from sweepgate.arguments import positive, setting
 from sweepgate.cli.comparing import add_margins, margins_from, read_runs, show_comparison
 from sweepgate.cli.console import report, say
 from sweepgate.cli.experiment import add_experiment_options, lab_from, variant
@@ -9,6 +8,7 @@ from sweepgate.config.project import Project
 from sweepgate.experiments.ab import run_ab
 from sweepgate.experiments.lab import plan_variant
 from sweepgate.findings import usage_error
+from sweepgate.plan.arguments import positive, setting
 from sweepgate.plan.selection_arguments import add_selection, selection_from
 from sweepgate.planner import make_plan
 from sweepgate.results.compare import compare

@@ -3,13 +3,13 @@ import time
 from dataclasses import fields
 from pathlib import Path
 
-from sweepgate.arguments import concurrency, natural, seconds, tokens
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import TerminalProgress, add_format, print_json, print_table
 from sweepgate.files import require_writable, write_json
 from sweepgate.measure.batch import ClientDiedError
 from sweepgate.measure.bench import measure
 from sweepgate.measure.options import Load, add_load_options
+from sweepgate.plan.arguments import concurrency, natural, seconds, tokens
 from sweepgate.results.tables import latency_table, number
 
 EXAMPLES = (

@@ -1,7 +1,6 @@
 import argparse
 from dataclasses import replace
 
-from sweepgate.arguments import positive
 from sweepgate.cli.comparing import add_margins, margins_from
 from sweepgate.cli.console import say
 from sweepgate.cli.experiment import add_experiment_options, lab_from, variant
@@ -11,6 +10,7 @@ from sweepgate.experiments.bisect import Bisection, one_task
 from sweepgate.experiments.lab import Variant
 from sweepgate.experiments.search import NoAnswerError
 from sweepgate.findings import usage_error
+from sweepgate.plan.arguments import positive
 from sweepgate.plan.selection_arguments import add_selection, selection_from
 from sweepgate.planner import make_plan
 from sweepgate.results.compare import METRICS

@@ -1,6 +1,5 @@
 import argparse
 
-from sweepgate.arguments import positive
 from sweepgate.check.engine import check
 from sweepgate.check.rules.unknown_runner import ATOM_RUNNERS
 from sweepgate.cli.console import say
@@ -8,6 +7,7 @@ from sweepgate.cli.findings import add_finding_format, print_findings
 from sweepgate.config.project import Project
 from sweepgate.findings import InputError, usage_error
 from sweepgate.log.links import link_for, set_links
+from sweepgate.plan.arguments import positive
 from sweepgate.plan.changes import new_entries
 
 EXAMPLES = ("sweepgate check", "sweepgate check --base-ref origin/main --pr 123 --fix")

@@ -3,7 +3,6 @@ import json
 import tempfile
 from pathlib import Path
 
-from sweepgate.arguments import concurrency, natural, positive, share, tokens
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import TerminalProgress, add_format, print_json, print_table
 from sweepgate.config.master import Accuracy
@@ -11,6 +10,7 @@ from sweepgate.files import require_writable, write_json
 from sweepgate.findings import usage_error
 from sweepgate.measure.accuracy import EvalError, evaluate, local_questions, require_lm_eval
 from sweepgate.measure.endpoint import Endpoint
+from sweepgate.plan.arguments import concurrency, natural, positive, share, tokens
 from sweepgate.results.tables import score_table
 
 EXAMPLES = (

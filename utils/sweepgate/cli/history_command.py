@@ -11,6 +11,7 @@ from sweepgate.results.tables import Table
 EXAMPLES = (
     "sweepgate history add runs/20261225-090320-99b1",
     "sweepgate history add agg_bmk.json --time 2025-12-13 --history ~/results",
+    "sweepgate history list",
     "sweepgate history flag 20251213-000000-0123456789ab --reason 'A node was throttling'",
 )
 

@@ -2,7 +2,6 @@ import argparse
 from pathlib import Path
 from typing import Any, get_args
 
-from sweepgate.arguments import concurrency, lengths
 from sweepgate.cli.console import say
 from sweepgate.config.project import Project
 from sweepgate.findings import count, each, usage_error
@@ -10,6 +9,7 @@ from sweepgate.importing.atom import read_catalogue, read_runner_config
 from sweepgate.importing.recipe import Engine, Recipe
 from sweepgate.importing.vllm_eval import CAVEAT, read_evals
 from sweepgate.importing.writing import with_unique_keys, write_import
+from sweepgate.plan.arguments import concurrency, lengths
 
 EXAMPLES = (
     "sweepgate import atom ../ATOM/.github/benchmark/models.json --image rocm/atom-dev:nightly_202607231538",

@@ -1,6 +1,5 @@
 import argparse
 
-from sweepgate.arguments import positive
 from sweepgate.changes.affected import affected
 from sweepgate.changes.commands import with_command_diffs
 from sweepgate.cli.console import report, say
@@ -11,6 +10,7 @@ from sweepgate.findings import InputError, count, each, usage_error
 from sweepgate.log.links import link_for
 from sweepgate.log.resolving import resolve
 from sweepgate.log.writing import add_entry, draft, entry_text, fold
+from sweepgate.plan.arguments import positive
 from sweepgate.plan.changes import new_entries
 from sweepgate.results.tables import Table
 
@@ -18,6 +18,8 @@ EXAMPLES = (
     "sweepgate log add",
     "sweepgate log add 'dsr1-*' --description 'Measure again on the new firmware' --fragment",
     "git rebase main || (sweepgate log resolve && git rebase --continue)",
+    "sweepgate log fold",
+    "sweepgate log list 'dsr1-*'",
 )
 
 

@@ -39,15 +39,22 @@ def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.Argument
     parser.add_argument("--version", action="version", version=f"sweepgate {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(
-            name, help=summary, description=f"{summary}.", formatter_class=argparse.RawDescriptionHelpFormatter
-        )
+        subparser = subparsers.add_parser(name, help=summary, description=f"{summary}.")
         if name in commands:
             module = import_module(f"sweepgate.cli.{name}_command")
-            subparser.epilog = "examples:\n" + "\n".join(f"  {line}" for line in module.EXAMPLES)
             subparser.set_defaults(run=module.run)
             module.add_arguments(subparser)
+            _add_examples(subparser, module.EXAMPLES)
     return parser
+
+
+def _add_examples(parser: argparse.ArgumentParser, examples: Sequence[str]) -> None:
+    """An action, such as `log add`, shows those of its command's examples that use it."""
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.epilog = "examples:\n" + "\n".join(f"  {line}" for line in examples if parser.prog in line)
+    for group in parser._actions:
+        for action in group.choices.values() if isinstance(group, argparse._SubParsersAction) else ():
+            _add_examples(action, examples)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -3,13 +3,13 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from sweepgate.arguments import positive
 from sweepgate.cli.outcome import show_results
 from sweepgate.cli.running import add_run_options, options_from
 from sweepgate.cli.selection import plan_from
 from sweepgate.cli.terminal import TerminalProgress, add_format, print_json
 from sweepgate.config.project import Project
 from sweepgate.findings import count
+from sweepgate.plan.arguments import positive
 from sweepgate.plan.jobs import Job, Plan
 from sweepgate.plan.selection import Selection
 from sweepgate.plan.selection_arguments import add_selection, selection_from

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from sweepgate import limits
-from sweepgate.arguments import positive, ratio, setting, tokens
 from sweepgate.cli.console import say
 from sweepgate.cli.findings import add_finding_format, print_findings
 from sweepgate.cli.terminal import add_format, print_json, print_table
 from sweepgate.files import write_atomically
 from sweepgate.findings import count, usage_error
+from sweepgate.plan.arguments import positive, ratio, setting, tokens
 from sweepgate.results.tables import Table, findings_table, markdown_sections
 from sweepgate.system.logs import log_lines
 from sweepgate.tables.checking import MOST_ERROR_RATIO, check_family, remove_duplicates

@@ -90,7 +90,7 @@ class Bisection:
             row = benchmark_row(result) if result.status == "ok" else {}
             value = next(filter(None, map(row.get, METRICS[self.by].columns)), None)
             return value and math.log(value) * (1 if METRICS[self.by].higher_is_better else -1)
-        if result.accuracy and result.accuracy.whole:
+        if result.accuracy and result.is_scored:
             return clearance(result.accuracy)
         if result.failure and result.failure.phase == "probe" and "garbage" in result.failure.message:
             return -_CLEAR

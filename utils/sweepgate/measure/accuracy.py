@@ -3,7 +3,7 @@
 import importlib.util
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from sweepgate.findings import InputError, Place, usage_error
 from sweepgate.measure.endpoint import ROUTES, Endpoint
 from sweepgate.measure.relay import Tally, relay
 from sweepgate.results.scores import Score
+from sweepgate.system.logs import last_line
 from sweepgate.system.process import Command, running
 
 _REQUEST_TIMEOUT = 1800
@@ -87,8 +88,7 @@ def evaluate(
             while (code := process.exit_code(wait=0.25)) is None:
                 watch(tally.done)
     if code:
-        said = [line for line in process.log.read_text(errors="replace").splitlines() if line.strip()]
-        raise EvalError(f"lm-eval exited with code {code}: {said[-1][:300] if said else ''} (log: {process.log})")
+        raise EvalError(f"lm-eval exited with code {code}: {last_line(process.log)[:300]} (log: {process.log})")
     return read_score(folder, accuracy, tally, chat=chat)
 
 
@@ -149,21 +149,16 @@ def read_score(
     except (ValueError, LookupError, TypeError, AttributeError, StopIteration):
         raise EvalError(f"{newest.name} holds no exact-match score") from None
     # Only the strict filter shows an unparsable answer. The flexible one takes any number.
-    samples = [
-        json.loads(line)
-        for path in newest.parent.glob(pattern.replace("results", "samples_") + "l")
-        for line in path.open()
-    ]
     strict = next((name for name in right if "strict" in name), chosen)
-    unparsable = sum(s["filtered_resps"] in (["[invalid]"], [""]) for s in samples if s.get("filter") == strict)
+    unparsable = _unparsable(newest.parent.glob(pattern.replace("results", "samples_") + "l"), strict)
     failed = len(tally.failures) if tally else 0
     return Score(
         task=accuracy.task if tally else next(iter(sizes)),
-        asked=accuracy.questions or available,
+        asked=accuracy.questions * len(sizes) if accuracy.questions else available,
         answered=scored - failed,
         correct_by_filter={name: round(count) for name, count in right.items()},
         filter=chosen,
-        invalid=max(unparsable - failed, 0) if samples else None,
+        invalid=unparsable and max(unparsable - failed, 0),
         failed_requests=failed if tally else None,
         first_failure=tally.failures[0] if tally and failed else None,
         truncated=tally.finish_reasons.count("length") if tally else None,
@@ -171,3 +166,13 @@ def read_score(
         threshold=accuracy.threshold,
         tolerance=accuracy.tolerance or Decimal(0),
     )
+
+
+def _unparsable(files: Iterable[Path], filter_name: str) -> int | None:
+    """None if the samples are missing or cut off."""
+    try:
+        samples = [json.loads(line) for path in files for line in path.read_bytes().splitlines()]
+        answers = [sample["filtered_resps"] for sample in samples if sample.get("filter") == filter_name]
+    except (ValueError, LookupError, AttributeError):
+        return None
+    return sum(answer in (["[invalid]"], [""]) for answer in answers) if answers else None

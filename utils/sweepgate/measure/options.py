@@ -4,7 +4,7 @@ import argparse
 from dataclasses import dataclass
 from typing import Literal
 
-from sweepgate.arguments import natural, positive, ratio
+from sweepgate.plan.arguments import natural, positive, ratio
 
 
 @dataclass(frozen=True)

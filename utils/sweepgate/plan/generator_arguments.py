@@ -3,9 +3,9 @@
 import argparse
 from dataclasses import fields
 
-from sweepgate.arguments import positive, workload
 from sweepgate.config.master import SCENARIOS
 from sweepgate.findings import usage_error
+from sweepgate.plan.arguments import positive, workload
 from sweepgate.plan.generator import Request
 
 GENERATOR_COMMANDS = ("full-sweep", "test-config", "runner-model-sweep")

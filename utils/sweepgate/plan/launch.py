@@ -14,9 +14,12 @@ class Launch(Model):
     unset: tuple[str, ...] = ()
     # Each step starts with its verb: overlay, runtime_patch or setup.
     setup: tuple[tuple[str, ...], ...] = ()
+    # The variables that set-up functions name.
+    setup_reads: dict[str, str] = {}  # noqa: RUF012
 
     def lines(self) -> list[str]:
-        exports = [f"export {name}={shlex.quote(value)}" for name, value in self.env.items()]
+        exports = [f"{name}={shlex.quote(value)}" for name, value in self.setup_reads.items()]
+        exports += [f"export {name}={shlex.quote(value)}" for name, value in self.env.items()]
         return [
             *exports,
             *(f"unset {name}" for name in self.unset),

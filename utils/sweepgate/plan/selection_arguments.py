@@ -4,8 +4,8 @@ import argparse
 import shlex
 from dataclasses import fields
 
-from sweepgate.arguments import TextParser, positive, workload
 from sweepgate.findings import usage_error
+from sweepgate.plan.arguments import TextParser, positive, workload
 from sweepgate.plan.generator_arguments import GENERATOR_COMMANDS, generator_parser, request_from
 from sweepgate.plan.selection import Selection
 

@@ -13,7 +13,8 @@ from sweepgate.results.runs import Measurement, PointKey, Points, Run, aligned
 from sweepgate.results.statistics import ALPHA, Estimate, Noise
 
 Verdict = Literal["worse", "better", "inconclusive", "untested", "equivalent"]
-_PRECEDENCE: tuple[Verdict, ...] = ("worse", "better", "inconclusive", "untested", "equivalent")
+# The weightiest first.
+VERDICTS: tuple[Verdict, ...] = ("worse", "better", "inconclusive", "untested", "equivalent")
 _MOST_RERUNS = 20
 
 
@@ -85,7 +86,7 @@ def compare(base: Sequence[Run], head: Sequence[Run], margins: Margins, history:
     verdicts = {change.verdict for change in curves} | {c.verdict for c in points if c.verdict in ("worse", "better")}
     sides = (("base", bases), ("head", heads))
     return Comparison(
-        verdict=next((verdict for verdict in _PRECEDENCE if verdict in verdicts), "untested"),
+        verdict=next((verdict for verdict in VERDICTS if verdict in verdicts), "untested"),
         margins=margins,
         curves=tuple(curves),
         points=tuple(points),

@@ -16,7 +16,7 @@ Row = dict[str, Any]
 
 def export(results: Sequence[Result], folder: Path) -> None:
     write_json(folder / "agg_bmk.json", [benchmark_row(r) for r in publishable(results)])
-    write_json(folder / "agg_eval_all.json", [eval_row(r) for r in results if r.accuracy and r.accuracy.whole])
+    write_json(folder / "agg_eval_all.json", [eval_row(r) for r in results if r.is_scored])
     write_atomically(folder / "results.csv", as_csv(_flat_row(result) for result in results))
 
 
@@ -134,7 +134,7 @@ def _flat_row(result: Result) -> Row:
     row |= {name: (result.load or {}).get(name) for name in ("sent", "completed", "failed")}
     if result.status == "ok" and result.load:
         row |= {name: value for name, value in benchmark_row(result).items() if not isinstance(value, dict | list)}
-    if result.accuracy and result.accuracy.whole:
+    if result.is_scored:
         row |= eval_row(result)
     return row | {"failure": result.failure and result.failure.summary}
 

@@ -100,7 +100,7 @@ class RunFolder:
         kept = set()
         for path in self.path.glob("points/*/result.json"):
             result = read_stored(Result, path)
-            finished = result.status == "ok" or (result.accuracy and result.accuracy.whole)
+            finished = result.status == "ok" or result.is_scored
             if finished and result.provenance.fingerprint == fingerprints.get(result.id):
                 kept.add(result.id)
             elif result.id in fingerprints:

@@ -13,14 +13,13 @@ from sweepgate.plan.curves import Curve, length_name
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.export import benchmark_row, identity_row, publishable
 from sweepgate.results.folder import RunFolder
-from sweepgate.results.records import Result
+from sweepgate.results.records import Result, agentic_fault
 from sweepgate.results.runs import Measurement, Run, Setup
 
 _METRICS = (
     *("tput_per_gpu", "output_tput_per_gpu", "joules_per_output_token", "avg_power_w"),
     *(f"{statistic}_{name}" for statistic in ("median", "mean", "p99") for name in ("ttft", "tpot", "e2el")),
 )
-_MOST_AGENTIC_FAILURES = 0.10
 
 
 def read_run(path: Path) -> Run:
@@ -88,9 +87,9 @@ def _setup_of(curve: Curve) -> Setup:
 def _of_row(row: dict[str, Any], file: str) -> Measurement:
     metrics, problem = _metrics(row), None
     sent, completed = row.get("num_requests_total"), row.get("num_requests_successful")
-    if sent and completed is not None and sent - completed > _MOST_AGENTIC_FAILURES * sent:
-        problem = f"{sent - completed} of {sent} requests failed"
-    elif row.get("valid") is False or not metrics:
+    if sent is not None and completed is not None:
+        problem = agentic_fault(sent, completed)
+    if row.get("valid") is False or not metrics:
         problem = "the row is marked invalid, or holds no positive figure"
     fingerprint = row.get("recipe_fingerprint") or row.get("image") or ""
     return Measurement(

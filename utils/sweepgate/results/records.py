@@ -22,6 +22,11 @@ _ADVICE = {
 }
 
 
+def agentic_fault(sent: int, completed: int) -> str | None:
+    """InferenceX lets a tenth of an agentic run's requests fail."""
+    return f"{sent - completed} of {sent} requests failed" if not completed or 10 * (sent - completed) > sent else None
+
+
 class Diagnosis(Model):
     cause: str = "unknown"
     meaning: str | None = None
@@ -107,6 +112,11 @@ class Result(Model):
     @property
     def is_eval(self) -> bool:
         return self.id.endswith("/eval")
+
+    @property
+    def is_scored(self) -> bool:
+        """An eval that ran to its end on a sound server, whether or not it passed."""
+        return bool(self.accuracy) and self.status != "invalid"
 
     @property
     def notes(self) -> list[str]:

@@ -49,7 +49,7 @@ class Score(Model):
 
     @property
     def whole(self) -> bool:
-        return self.answered >= max(self.asked, 1)
+        return self.answered >= max(self.asked, 1) and not self.failed_requests
 
     def fault(self) -> str | None:
         """Why the gate is not passed. The arithmetic is exact: 336 of 400 reaches 0.92 - 0.08."""

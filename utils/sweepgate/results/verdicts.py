@@ -4,16 +4,17 @@ from collections import Counter
 from collections.abc import Iterable
 
 from sweepgate.findings import count
-from sweepgate.results.compare import METRICS, Change, Comparison
+from sweepgate.results.compare import METRICS, VERDICTS, Change, Comparison
 from sweepgate.results.statistics import MOST_REPEATS
 from sweepgate.results.tables import Table
 
 _NAMES = {"throughput": "throughput", "tpot": "TPOT", "ttft": "TTFT"}
-_ORDER = ("worse", "better", "inconclusive", "untested", "equivalent")
 
 
 def headline(comparison: Comparison) -> str:
     gates = f"{count(len(comparison.failed_gates), 'accuracy gate')} failed; " * bool(comparison.failed_gates)
+    if lost := len(comparison.invalid) + len(comparison.missing):
+        gates += f"{count(lost, 'point')} invalid or missing; the rest: "
     if not comparison.curves:
         return f"{gates}untested: no valid point is on both sides"
     if comparison.verdict == "untested":
@@ -21,7 +22,7 @@ def headline(comparison: Comparison) -> str:
     parts = []
     for metric in METRICS:
         tally = Counter(change.verdict for change in comparison.curves if change.metric == metric)
-        counts = [v if len(tally) == 1 else f"{tally[v]} {v}" for v in _ORDER if v in tally]  # type: ignore[index]
+        counts = [v if len(tally) == 1 else f"{tally[v]} {v}" for v in VERDICTS if v in tally]
         parts += [f"{_NAMES[metric]} {', '.join(counts)}"] * bool(counts)
     return f"{gates}{comparison.verdict} ({'; '.join(parts)})"
 
@@ -56,6 +57,6 @@ def _table(heading: str, changes: Iterable[Change]) -> Table:
             str(c.pairs),
             verdict(c),
         )
-        for c in sorted(changes, key=lambda change: _ORDER.index(change.verdict))
+        for c in sorted(changes, key=lambda change: VERDICTS.index(change.verdict))
     ]
     return Table((heading, "Metric", ">Change", "Interval", ">Pairs", "Verdict"), rows)

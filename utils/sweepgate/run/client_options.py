@@ -1,13 +1,15 @@
 """The options of a script's `client` verb."""
 
 from dataclasses import dataclass, fields
+from pathlib import Path
 
-from sweepgate.arguments import TextParser
 from sweepgate.files import digest
 from sweepgate.findings import InputError
 from sweepgate.measure.options import Load, add_load_options
+from sweepgate.plan.arguments import TextParser
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Point
+from sweepgate.redact import is_secret
 from sweepgate.run.dry_run import Recording
 
 
@@ -30,15 +32,18 @@ def _parser() -> TextParser:
 _PARSER = _parser()
 
 
-def client_for(curve: Curve, task: Point, recording: Recording) -> Client:
+def client_for(curve: Curve, task: Point, recording: Recording, root: Path) -> Client:
     """The load still lacks its URL."""
     try:
         args = _PARSER.parse_args(recording.client)
+        if args.api_key_env and not is_secret(args.api_key_env, "a long value"):
+            raise ValueError("to be kept out of logs, the key's variable must end in _API_KEY or _TOKEN")
     except ValueError as error:
         remedy = "docs/launch-scripts.md lists the options."
         raise InputError(recording.client_place.error("script-syntax", f"client: {error}", remedy)) from None
     options = {field.name: getattr(args, field.name) for field in fields(Load) if hasattr(args, field.name)}
-    options["tokenizer"] = args.tokenizer or curve.model
+    tokenizer = args.tokenizer or curve.model
+    options["tokenizer"] = str(root / tokenizer) if (root / tokenizer).exists() else tokenizer
     options["num_prompts"] = args.num_prompts or max(10 * task.conc, 16 if curve.workers else 1)
     # Each point has its own prompts, so none finds another's in a cache; and the same ones in every run.
     seed = int(digest([curve.workload, task.conc])[:8], 16)

@@ -38,6 +38,8 @@ class Order(Model):
     options: RunOptions
     # By task, as worked out where the run began.
     fingerprints: dict[str, str]
+    # By path: the hash that the fingerprints rest on.
+    files: dict[str, str]
 
 
 @dataclass(frozen=True)

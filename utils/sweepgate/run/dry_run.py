@@ -64,6 +64,7 @@ def dry_run(root: Path, script: str, variables: Mapping[str, str], host: Mapping
         env=dict(sorted(env.items())),
         unset=tuple(sorted(given.keys() - final.keys())),
         setup=tuple((step.kind, *step.words) for step in steps),
+        setup_reads={record.words[0]: record.words[1] for record in of("reads")},
     )
     words = [word for record in (*of("uses", "serve"), *steps) for word in record.words] + list(env.values())
     return Recording(

@@ -10,6 +10,20 @@ sweepgate_record() {
     done
     printf '%s\0' "$1" "${BASH_SOURCE[_sg_frame]:-}" "${BASH_LINENO[_sg_frame - 1]}" $(($# - 1)) "${@:2}" >>"$_sg_records"
     if [[ $1 == serve ]]; then _sg_record_environment; fi
+    if [[ $1 == setup ]] && declare -F "${2:-}" >/dev/null; then _sg_seen=' ' && _sg_record_reads "$2"; fi
+}
+
+# A set-up function is not run, so what it will do depends on every variable that it, or one that it calls, names.
+_sg_record_reads() {
+    local _sg_text _sg_name _sg_all IFS=' '
+    _sg_text=$(declare -f "$1")
+    for _sg_name in ${_sg_text//[^A-Za-z0-9_]/ }; do
+        if [[ $_sg_seen == *" $_sg_name "* ]]; then continue; fi
+        _sg_seen+="$_sg_name " _sg_all="${_sg_name}[*]"
+        case $_sg_name in [0-9_]* | BASH* | *RANDOM | *SECONDS | EPOCH* | LINENO | FUNCNAME | *PWD | PPID | IFS | sweepgate_record) continue ;; esac
+        if declare -F "$_sg_name" >/dev/null; then _sg_record_reads "$_sg_name"; fi
+        if [[ ${!_sg_name+set} ]]; then printf '%s\0' reads . 0 2 "$_sg_name" "${!_sg_all}" >>"$_sg_records"; fi
+    done
 }
 
 _sg_record_environment() {

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,9 @@ from sweepgate.measure.accuracy import EvalError, read_score
 from sweepgate.measure.metrics import TOKEN_ALLOWANCE, too_many_failed
 from sweepgate.measure.power import power_of, read_telemetry
 from sweepgate.plan.curves import Curve
+from sweepgate.results.records import agentic_fault
 from sweepgate.run.failure import Found, judged
 from sweepgate.run.sessions import Step
-
-_MOST_AGENTIC_FAILURES = 0.10
 
 
 def harvest(curve: Curve, step: Step, files: Path, accuracy: Accuracy) -> Found:
@@ -33,12 +33,12 @@ def harvest(curve: Curve, step: Step, files: Path, accuracy: Accuracy) -> Found:
         if path.name in names or path.name.startswith((names[2], f"{stem}_"))
     ]
     try:
-        loads = {path: json.loads(path.read_bytes()) for path in paths}
-        path = next((p for p, load in loads.items() if p.name in names or load.get("max_concurrency") == conc), None)
+        path = next((p for p in paths if p.name in names or _concurrency_in(p) == conc), None)
         if not path:
             return Found("failed", {}, f"the script left no {stem}.json")
-        json.dumps(loads[path], allow_nan=False)
-        load = _agentic(loads[path]) if curve.agentic else _fixed(loads[path], curve, step, path.name)
+        written = json.loads(path.read_bytes())
+        json.dumps(written, allow_nan=False)
+        load = _agentic(written) if curve.agentic else _fixed(written, curve, step, path.name)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         return Found("invalid", {}, f"the script's result file cannot be used: {error!r}")
     if load["invalid_reasons"]:
@@ -49,10 +49,15 @@ def harvest(curve: Curve, step: Step, files: Path, accuracy: Accuracy) -> Found:
     return Found("ok", fields)
 
 
+def _concurrency_in(path: Path) -> object:
+    with suppress(ValueError, AttributeError):
+        return json.loads(path.read_bytes()).get("max_concurrency")
+    return None
+
+
 def _agentic(load: dict[str, Any]) -> dict[str, Any]:
-    sent, completed = load["num_requests_total"], load["num_requests_successful"]
-    bad = not completed or sent - completed > _MOST_AGENTIC_FAILURES * sent
-    return load | {"invalid_reasons": [f"{sent - completed} of {sent} requests failed"] if bad else []}
+    fault = agentic_fault(load["num_requests_total"], load["num_requests_successful"])
+    return load | {"invalid_reasons": [fault] if fault else []}
 
 
 def _fixed(load: dict[str, Any], curve: Curve, step: Step, file: str) -> dict[str, Any]:

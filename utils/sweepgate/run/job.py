@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
+from sweepgate.files import file_digest
 from sweepgate.plan.jobs import Job
 from sweepgate.results.records import Failure, Provenance
 from sweepgate.run.backends import backend_for
@@ -23,6 +24,7 @@ from sweepgate.run.steps import Bench, accuracy_of
 from sweepgate.run.triage import invalidation, triage
 from sweepgate.system.gpus import occupied, read_gpus
 from sweepgate.system.logs import log_lines
+from sweepgate.system.slurm import SlurmError
 from sweepgate.tables.fallbacks import fallbacks
 
 
@@ -60,20 +62,34 @@ class Session:
         # A failure is stored inside this block, so that no fault of the clean-up can take its place.
         with ExitStack() as stack:
             backend = Local(site) if job.places_itself else backend_for(site)
-            self.starter = Starter(job, backend, context.settings.deadlines, self.logs, stack, self._status)
+            self.starter = Starter(
+                job, backend, backend.nodes(), context.settings.deadlines, self.logs, stack, self._status
+            )
             idle = [] if job.places_itself else read_gpus()
             self.occupied = occupied(idle)
             for text in self.occupied:
                 context.progress.event(f"{job.id}: warning: {text}")
             try:
+                self._require_unchanged(steps[0])
                 with self._timed("image"):
                     self.starter.fetch_image()
                 if job.driver == "sweepgate":
-                    self._serve(steps, Server(idle_gpus=idle if len(backend.nodes()) == 1 else []))
+                    self._serve(steps, Server(idle_gpus=idle if len(self.starter.nodes) == 1 else []))
                 else:
                     self._drive(steps)
             except PhaseError as error:
                 self._settle(self.at_stake, Found("failed", {}, str(error)), error.phase, error.log)
+            except SlurmError as error:
+                self._settle(self.at_stake, Found("failed", {}, str(error)), "queue")
+
+    def _require_unchanged(self, step: Step) -> None:
+        """A run from the work tree lasts hours, and its results name the commit and command of its beginning."""
+        order = self.context.order
+        for path in step.files:
+            if file_digest(order.root / path) != order.files.get(path, step.files[path]):
+                raise PhaseError(
+                    "start", f"{path} was edited during the run; use --resume, or --head-ref to run a copy"
+                )
 
     def _serve(self, steps: list[Step], server: Server) -> None:
         order, first = self.context.order, steps[0]
@@ -94,12 +110,20 @@ class Session:
                 return
 
     def _drive(self, steps: list[Step]) -> None:
-        order = self.context.order
-        with self._timed(steps[0].phase):
-            drive(self.starter, steps, order.root, self.context.site(self.job))
-        for step in steps:
-            accuracy = accuracy_of(self.job.curve, order.settings, order.root)
-            self._settle([step], harvest(self.job.curve, step, self.logs / "files", accuracy), step.phase)
+        order, crash = self.context.order, None
+        try:
+            with self._timed(steps[0].phase):
+                drive(self.starter, steps, order.root, self.context.site(self.job))
+        except PhaseError as error:
+            crash = error
+        accuracy = accuracy_of(self.job.curve, order.settings, order.root)
+        for index, step in enumerate(steps):
+            found = harvest(self.job.curve, step, self.logs / "files", accuracy)
+            # A crash belongs to the first concurrency without a good result, or else to the last.
+            if crash and (found.status != "ok" or step is steps[-1]):
+                self.at_stake = steps[index:]
+                raise crash
+            self._settle([step], found, step.phase)
 
     def _settle(self, steps: list[Step], found: Found, phase: str, log: Path | None = None) -> bool:
         """Store the steps' results, unless a retry can help. Returns whether the server can still be trusted."""
@@ -163,7 +187,7 @@ class Session:
             image=self.job.curve.image if images or self.job.places_itself else None,
             image_id=" ".join(sorted(set(images.values()))) or None,
             launches=step.launches,
-            node=",".join(node.name for node in self.starter.backend.nodes()),
+            node=",".join(node.name for node in self.starter.nodes),
             occupied_gpus=self.occupied,
             server=self.logs.name,
             seconds=dict(self.seconds),

@@ -65,7 +65,10 @@ class _Submission:
 
     def poll(self) -> tuple[str, str] | None:
         """Why the job ended and on which nodes, or None while it has not."""
-        state, nodes = job_state(self.id)
+        try:
+            state, nodes = job_state(self.id)
+        except SlurmError as error:
+            return f"Slurm job {self.id} cannot be followed: {error}", ""
         for number, line in log_lines(self.log):
             if number > self.shown:
                 self.shown = number
@@ -86,7 +89,8 @@ class _Submission:
         lost = [task for task, result in results.items() if not result]
         node_faults = [task for task, r in results.items() if r and r.failure and r.failure.diagnosis.retry == "node"]
         again = node_faults + (lost if diagnosis.retry != "no" else [])
-        if self.tries >= policy.most or not self.id:
+        pinned = self.job.curve.id in context.order.options.nodes  # a repeat on another node would be no pair
+        if self.tries >= policy.most or not self.id or (pinned and (node_faults or diagnosis.retry == "node")):
             again = []
         for task in (task for task in lost if task not in again):
             context.record(self.job, task, "failed", failure=failure)

@@ -12,12 +12,11 @@ from sweepgate.redact import redact, secrets_in
 from sweepgate.run.failure import PhaseError
 from sweepgate.run.sessions import Step
 from sweepgate.run.starting import Starter
-from sweepgate.system.logs import log_lines
+from sweepgate.system.logs import last_line
 from sweepgate.system.process import Command, clean_up_only
 from sweepgate.system.slurm import has_ended, job_state, submitted_from
 
 _NOT_COPIED = {".git", ".venv", ".tools", "node_modules", "runs", "__pycache__"}
-_TEXT = {".log", ".txt", ".json", ".out", ".err", ".sh"}
 
 
 def drive(starter: Starter, steps: list[Step], root: Path, site: Site) -> None:
@@ -28,7 +27,7 @@ def drive(starter: Starter, steps: list[Step], root: Path, site: Site) -> None:
         if steps[0].task.is_eval
         else limits.point + (job.curve.agentic.duration if job.curve.agentic else 0)
     )
-    deadline, node = limits.start + each * len(steps), starter.backend.nodes()[0]
+    deadline, node = limits.start + each * len(steps), starter.nodes[0]
     with _workspace(root, starter.logs, site) as workspace:
         variables = steps[0].variables | {"PORT": str(starter.port()), "GITHUB_WORKSPACE": str(workspace)}
         variables["RESULT_DIR"] = f"{site.workspace if site.runs_container else workspace}/results"
@@ -45,17 +44,15 @@ def drive(starter: Starter, steps: list[Step], root: Path, site: Site) -> None:
                     "script", Command(site.launcher or ["bash", f"./{job.script}"], workspace, variables)
                 )
             starter.wait_for_exit(process, steps[0].phase, "the script", deadline)
-            said = ["", *(line for _, line in log_lines(process.log))][-1]
-            if job.places_itself and not site.launcher and said.isdigit():
+            said = last_line(process.log)
+            if job.places_itself and not site.launcher and said.isdigit() and submitted_from(said, workspace):
                 _follow(starter, said, steps[0].phase, deadline)
         finally:
             starter.stack.close()  # nothing may still be writing while the files are gathered
 
 
 def _follow(starter: Starter, job_id: str, phase: str, deadline: float) -> None:
-    """InferenceX's multi-node scripts submit a Slurm job and print its id. It is ours only if it ran from our copy."""
-    if not submitted_from(job_id, starter.logs):
-        return
+    """InferenceX's multi-node scripts submit a Slurm job and print its id."""
     starter.run("scancel", clean_up_only("scancel", job_id))
     started = time.monotonic()
     while not has_ended(state := job_state(job_id)[0]):
@@ -103,8 +100,8 @@ def _workspace(root: Path, logs: Path, site: Site) -> Iterator[Path]:
 
 def _keep(source: Path, target: Path, secrets: dict[str, str]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    if source.suffix not in _TEXT:
-        shutil.copyfile(source, target)
-        return
-    with source.open("rb") as lines, target.open("wb") as copy:
-        copy.writelines(os.fsencode(redact(os.fsdecode(line), secrets)) for line in lines)
+    with source.open("rb") as original, target.open("wb") as copy:
+        if b"\0" in original.peek(4096):
+            shutil.copyfileobj(original, copy)
+        else:
+            copy.writelines(os.fsencode(redact(os.fsdecode(line), secrets)) for line in original)

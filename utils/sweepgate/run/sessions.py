@@ -1,17 +1,16 @@
 """Which of a job's points share a server. A session is one server start and what is measured on it."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from sweepgate.changes.content import files_used
+from sweepgate.config.content import files_used
 from sweepgate.config.project import Project
 from sweepgate.config.runners import BackendName, Runners
 from sweepgate.config.tree import Tree
-from sweepgate.files import digest
+from sweepgate.files import digest, file_digest
 from sweepgate.findings import COMMAND_LINE, InputError
 from sweepgate.plan.jobs import Job, Plan, Point
 from sweepgate.plan.launch import Launch
@@ -35,6 +34,8 @@ class Step:
     client: Client | None
     # Covers the recipe, the script and the files it uses: equal fingerprints measure the same thing.
     fingerprint: str
+    # The hash of each of those files.
+    files: dict[str, str]
 
     @property
     def phase(self) -> str:
@@ -70,13 +71,15 @@ class Resolver:
         host = {} if "docker" in (site.backend, site.runs_container and site.container) else self.host
         roles = _roles(job, hardware.gpus_per_node)
         recordings = {role: self.record(job, task, variables | extra, host) for role, extra in roles.items()}
-        client = client_for(job.curve, task, list(recordings.values())[-1]) if recordings else None
+        client = client_for(job.curve, task, list(recordings.values())[-1], self.root) if recordings else None
         uses = {path for recording in recordings.values() for path in recording.uses}
         uses |= files_used(job.script, self.tree) if job.script and self.tree else set()
-        files = {path: hashlib.sha256((self.root / path).read_bytes()).hexdigest() for path in uses}
+        files = {path: file_digest(self.root / path) for path in uses}
         acts = {role: [recording.launch.as_data(), recording.client] for role, recording in recordings.items()}
         where = [site.runs_container, site.env]
-        return Step(task, variables, recordings, client, digest([recipe(job.curve), task.conc, acts, files, where]))
+        return Step(
+            task, variables, recordings, client, digest([recipe(job.curve), task.conc, acts, files, where]), files
+        )
 
     def record(self, job: Job, task: Point, variables: dict[str, str], host: Mapping[str, str]) -> Recording:
         assert job.script

@@ -17,7 +17,7 @@ from sweepgate.run.placement import ROUTER, Seat, has_router, seats
 from sweepgate.run.server import Server
 from sweepgate.run.sessions import Step
 from sweepgate.run.variables import role_variables
-from sweepgate.system.logs import log_lines
+from sweepgate.system.logs import last_line
 from sweepgate.system.ports import reserved_port
 from sweepgate.system.process import Command, Process, running
 
@@ -28,6 +28,7 @@ class Starter:
 
     job: Job
     backend: Backend
+    nodes: list[Node]
     deadlines: Deadlines
     logs: Path
     stack: ExitStack
@@ -48,11 +49,11 @@ class Starter:
             raise PhaseError(phase, f"{what}: exited with code {code}", process.log)
 
     def fetch_image(self) -> None:
-        commands = {node.name: self.backend.fetch(self.job.curve.image, node) for node in self.backend.nodes()}
+        commands = {node.name: self.backend.fetch(self.job.curve.image, node) for node in self.nodes}
         fetches = {node: self.run(f"image-{node}", command) for node, command in commands.items() if command}
         for node, process in fetches.items():
             self.wait_for_exit(process, "image", "fetching the image", self.deadlines.image)
-            self.images[node] = ["", *(line for _, line in log_lines(process.log))][-1]
+            self.images[node] = last_line(process.log)
 
     def script(self, name: str, root: Path, variables: dict[str, str], node: Node, gpus: int) -> Process:
         assert self.job.script
@@ -65,7 +66,7 @@ class Starter:
     def serve(self, server: Server, root: Path, step: Step, gpus_per_node: int | None) -> None:
         """Returns once the whole deployment answers."""
         assert step.client
-        curve, nodes, since = self.job.curve, self.backend.nodes(), time.monotonic()
+        curve, nodes, since = self.job.curve, self.nodes, time.monotonic()
         wait = partial(
             server.wait_until,
             seconds=self.deadlines.start,

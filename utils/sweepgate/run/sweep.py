@@ -41,6 +41,9 @@ def run_plan(project: Project, plan: Plan, output: Path, options: RunOptions, pr
                     prepare(job.curve, step, settings, root)
             fingerprints = {step.task.id: step.fingerprint for of_job in steps for step in of_job}
             shared = {"runners": source.runners, "settings": settings, "options": options, "fingerprints": fingerprints}
+            shared["files"] = {
+                path: hashed for of_job in steps for step in of_job for path, hashed in step.files.items()
+            }
             context = Context(Order(plan=plan, root=root, folder=folder.path, **shared), progress)
             finished = folder.keep_finished(fingerprints)
             folder.save_plan(plan)

@@ -1,6 +1,7 @@
 """Reading logs, whatever wrote them."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,3 +25,7 @@ def log_lines(path: Path, start: int = 0) -> Iterator[tuple[int, str]]:
             for part in line.split(b"\r") if position > start else ():
                 if text := _ESCAPES.sub("", part[:_LONGEST_LINE].decode(errors="replace")).strip():
                     yield number, text
+
+
+def last_line(path: Path) -> str:
+    return "".join(line for _, line in deque(log_lines(path), maxlen=1))

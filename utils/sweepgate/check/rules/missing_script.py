@@ -4,8 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from sweepgate.changes.content import code_lines
 from sweepgate.check.subject import Subject
+from sweepgate.config.content import code_lines
 from sweepgate.findings import Finding, Place
 from sweepgate.plan.jobs import Job
 from sweepgate.plan.scripts import missing_script

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sweepgate.changes.content import code_lines
 from sweepgate.check.subject import Subject
+from sweepgate.config.content import code_lines
 from sweepgate.findings import Finding, Place
 
 _FILES = re.compile(r".*\.(sh|slurm|dockerfile)|(.*/)?Dockerfile[^/]*|\.github/(workflows|actions)/.*\.ya?ml", re.I)

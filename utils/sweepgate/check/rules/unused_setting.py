@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from sweepgate.changes.content import code_lines, files_used
 from sweepgate.check.subject import Subject
+from sweepgate.config.content import code_lines, files_used
 from sweepgate.findings import Finding, InputError
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Job
