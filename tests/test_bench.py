@@ -38,7 +38,8 @@ def test_prompts_encode_to_their_lengths(tokenizer_folder, templated):
         json.dumps({"chat_template": TEMPLATE, "bos_token": "<|end|>"})
     )
     tokenizer = Tokenizer(str(tokenizer_folder))
-    prompts = make_workload(Load("", "m", 300, 8, 2, use_chat_template=templated, range_ratio=1), tokenizer, 1).prompts
+    load = Load("", "m", 300, 8, 20, use_chat_template=templated, range_ratio=1)
+    prompts = make_workload(load, tokenizer, 1).prompts
     assert all(prompt.tokens == tokenizer.count(prompt.text) for prompt in prompts)
     assert all(abs(prompt.tokens - 300) <= 4 * templated for prompt in prompts)
     assert all(prompt.text.startswith("<|end|>USER ") == templated for prompt in prompts)

@@ -123,6 +123,33 @@ def test_what_starts_no_gpu_job_still_reports(sweep, labels, fields, message, st
     assert sweep.finish() == ("sweepgate", state)
 
 
+def test_leave_to_use_gpus_is_decided_before_the_changes_scripts_run(sweep):
+    for source, allowed in (("o/r", "true"), ("fork/r", "false")):
+        sweep.pull("sweep-enabled", source=source)
+        assert sweep.step("admit")["gpus"] == allowed
+    jobs = yaml.safe_load((ROOT / ".github/workflows/sweep.yml").read_text())["jobs"]
+    assert all("needs.admit.outputs.gpus == 'true'" in jobs[name]["if"] for name in ("canary", "shard"))
+
+
+def test_evals_only_does_not_clear_entries_that_have_no_evals(sweep):
+    sweep.pull("evals-only")
+    assert (sweep.plan(), sweep.finish()) == ({}, ("sweepgate", "pending"))
+
+
+def test_only_an_edit_of_the_base_branch_starts_a_sweep(sweep):
+    event = {"action": "edited", "pull_request": pull_request(sweep.repo.git("rev-parse", "HEAD"))}
+    assert sweep.event("pull_request", event | {"changes": {"title": {}}}) is None
+    assert sweep.event("pull_request", event | {"changes": {"base": {}}})
+
+
+def test_a_sweep_that_a_push_replaced_posts_no_failure(sweep, github):
+    sweep.pull("sweep-enabled")
+    sweep.plan()
+    github.pull["head"]["sha"] = "1" * 40
+    sweep.finish()
+    assert github.comments == []
+
+
 def test_an_empty_plan_passes_without_a_comment(sweep, github):
     sweep.repo.git("reset", "-q", "--hard", "main")
     sweep.pull()
@@ -215,10 +242,10 @@ def test_a_replaced_run_does_not_have_the_last_word(sweep, github):
     assert sweep.finish() == ("sweepgate", "success")
 
 
-def test_a_selection_that_leaves_out_the_changelog_cannot_pass_the_required_status(sweep):
-    sweep.comment("/sweep beta --conc 1")
+def test_a_selection_cannot_pass_the_required_status(sweep):
+    sweep.comment("/sweep alpha")
     sweep.plan()
-    sweep.measure("beta/32_8/tp1")
+    sweep.measure("alpha/32_8/tp1")
     assert sweep.finish() == ("sweepgate (selection)", "success")
 
 
@@ -252,11 +279,11 @@ def test_any_error_of_the_permission_api_is_a_refusal(sweep, github, status):
 
 def test_a_push_after_approval_stops_the_sweep_and_starts_none(sweep, github):
     approved = sweep.comment("/ci run")["ref"]
-    github.runs.append(running(100, event="issue_comment"))
-    sweep.set("GITHUB_RUN_ID", "101")
+    sweep.set("GITHUB_RUN_ID", "102")
     pushed = sweep.repo.commit({"more": ""})
+    github.runs.extend([running(100, event="issue_comment"), running(101, head_sha=pushed)])
     sweep.pull("sweep-enabled", source="fork/r", step="bots")
-    assert "POST /actions/runs/100/cancel" in github.calls
+    assert [call for call in github.writes() if "cancel" in call] == ["POST /actions/runs/100/cancel"]
     assert [(s["sha"], s["state"]) for s in github.statuses] == [(approved, "pending"), (pushed, "pending")]
     sweep.pull("sweep-enabled", source="fork/r")
     assert sweep.plan() == {}
@@ -330,7 +357,9 @@ def test_no_workflow_puts_an_expression_in_a_script():
 
 def test_init_sets_up_an_empty_repository_and_overwrites_nothing(empty_repo):
     empty_repo.write({"benchmarks/sweepgate.sh": (ROOT / "benchmarks/sweepgate.sh").read_text() + "# mine\n"})
-    assert "kept       benchmarks/sweepgate.sh" in empty_repo.cli("init").out
+    done = empty_repo.cli("init")
+    assert "kept       benchmarks/sweepgate.sh" in done.out
+    assert "benchmarks/sweepgate.sh differs" in done.err
     assert empty_repo.read("benchmarks/sweepgate.sh").endswith("# mine\n")
     assert empty_repo.read(".github/workflows/sweep.yml") == (ROOT / ".github/workflows/sweep.yml").read_text()
     assert empty_repo.cli("run", "*", "--dry-run", "--format", "json").json["server-starts"] == 1
@@ -340,7 +369,7 @@ def test_init_sets_up_an_empty_repository_and_overwrites_nothing(empty_repo):
 def test_init_lists_what_it_supersedes_in_a_fork_and_swaps_it_on_request(repo):
     old = {".github/workflows/run-sweep.yml": "run: utils/process_changelog.py\nuses: ./.github/workflows/tmpl.yml"}
     old |= {".github/workflows/tmpl.yml": "", "utils/process_changelog.py": "old"}
-    repo.write(old | {".github/workflows/lint.yml": ""})
+    repo.write(old | {".github/workflows/lint.yml": "# not utils/process_changelog.py"})
     changelog = repo.read(CHANGELOG)
     assert {
         line.split()[1] for line in repo.cli("init").out.splitlines() if line.startswith("superseded")

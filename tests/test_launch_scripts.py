@@ -66,6 +66,9 @@ def test_a_program_outside_a_verb_is_an_error_and_does_not_run(repo, call):
         ("serve engine $TYPO", ":3: error: TYPO: unbound variable"),
         ("if true; then\nserve engine", "syntax error"),
         ("true", "never calls `serve`"),
+        ("serve engine >/dev/null 2>&1 &", ":3: error: `serve` runs in the background"),
+        ("source ../../sweepgate.sh", ":3: error: there is no ../../sweepgate.sh"),
+        ("EXTRA_AITER_TABLE=x.csv serve engine", "error: EXTRA_AITER_TABLE: there is no file x.csv"),
         ("client --fast\nserve engine", ":3: error: client: unrecognized arguments: --fast"),
     ],
 )

@@ -2,6 +2,8 @@ import pytest
 import yaml
 
 from helpers import CHANGELOG, MASTER, config, entry
+from sweepgate.config.editing import SavedText
+from sweepgate.log.resolving import merge
 
 
 def descriptions(repo):
@@ -49,6 +51,15 @@ def test_resolve_keeps_both_sides_whole(repo, operation):
     assert all(text in repo.read(CHANGELOG) for text in ("# mine", "pull/2"))
     assert [e["description"] for e in repo.cli("plan", "--format", "json").json["entries"]] == [["Mine"]]
     assert "no conflict" in repo.cli("log", "resolve").err
+
+
+def test_resolve_keeps_the_comments_that_a_branch_wrote():
+    first, second = entry("alpha", text="first"), entry("alpha", text="second")
+    commented = f"# Mine\n{first}# A note\n{second}"
+    sides = (f"# Old\n{first}{second}", f"# Old\n{first}{second}{entry('beta')}", commented + entry("gamma"))
+    merged = merge(CHANGELOG, *(SavedText.of(side.encode()) for side in sides)).text
+    assert merged.startswith(commented)
+    assert [item["config-keys"] for item in yaml.safe_load(merged)[2:]] == [["beta"], ["gamma"]]
 
 
 def test_fragments_are_planned_once_and_folding_plans_nothing(repo):

@@ -82,3 +82,9 @@ def test_a_config_with_accuracy_always_gets_an_eval(repo):
         {MASTER: config("alpha", isl=1024, accuracy=accuracy) + config("bare", scenarios=None, accuracy=accuracy)}
     )
     assert repo.planned("*", "--evals-only") == ["alpha/1k1k/tp8/c16/eval", "bare/8k1k/tp2/c32/eval"]
+
+
+def test_trimming_a_saved_plan_goes_by_curve_not_by_job(repo):
+    repo.write({"p.json": repo.cli("plan", "alpha", "--split", "points", "--no-evals", "--format", "json").out})
+    jobs = repo.cli("plan", "p.json", "--trim-conc", "--format", "json").json["jobs"]
+    assert [point["conc"] for job in jobs for point in job["points"]] == [4]

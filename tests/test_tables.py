@@ -133,6 +133,12 @@ def test_merge_only_adds_and_refuses_collisions(aiter):
         assert aiter.read(MODEL) == before + rows("7168,1024", 1)
 
 
+def test_a_tuners_input_and_half_a_family_are_refused(aiter):
+    aiter.write({"untuned.csv": "M,N,K\n1,7168,1024\n"})
+    assert "no kernel" in aiter.tables("merge", "untuned.csv", "--model", "new").err
+    assert "only part" in aiter.cli("tables", "check", MODEL.rpartition("/")[0]).err
+
+
 def test_an_extra_table_joins_the_stock_ones(aiter):
     aiter.write(
         {(extra := f"x_{FAMILY}.csv"): HEADER + rows("64,64", 1, us=1), "aiter/__init__.py": "raise SystemExit"}

@@ -74,7 +74,7 @@ def act(repo, tmp_path):
 
 def test_a_labelled_pull_request_runs_a_canary_and_then_the_rest(act, repo):
     pull = pull_request(repo.head, "full-sweep-enabled", title="$(touch pwned)")
-    seen = act("pull_request", {"action": "synchronize", "number": 7, "pull_request": pull})
+    seen = act("pull_request", {"action": "synchronize", "number": 7, "pull_request": pull}, pull=pull)
     assert seen["rows"] == [("org/alpha", 1), ("org/alpha", 2), ("org/beta", 1), ("org/beta", 2)]
     assert [(status["sha"], status["state"]) for status in seen["statuses"]] == [
         (repo.head, "pending"),

@@ -17,7 +17,7 @@ jobs:
     timeout-minutes: 30
     permissions:
       contents: read
-      actions: write # cancel the sweep of a fork's replaced commit
+      actions: write # cancel the sweep of a replaced commit
       pull-requests: write # title, labels and reminder
       statuses: write # mark a fork's commit as waiting for approval
     steps:

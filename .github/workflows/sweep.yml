@@ -8,7 +8,7 @@ run-name: >-
 
 on:
   pull_request:
-    types: [opened, reopened, synchronize, ready_for_review, labeled, unlabeled]
+    types: [opened, reopened, synchronize, ready_for_review, labeled, unlabeled, edited]
   push:
     branches: [main]
   # A comment reaches no code of the pull request until `admit` has checked its author's permission.
@@ -44,6 +44,7 @@ jobs:
       ignored: ${{ steps.admit.outputs.ignored }}
       request: ${{ steps.admit.outputs.request }}
       ref: ${{ steps.admit.outputs.ref }}
+      gpus: ${{ steps.admit.outputs.gpus }}
     steps:
       - uses: actions/checkout@v7.0.1
         with:
@@ -89,9 +90,10 @@ jobs:
           path: output
           overwrite: true
 
+  # The change's scripts could forge the outputs of `plan`, so leave to use GPUs comes from `admit`.
   canary:
-    needs: plan
-    if: needs.plan.outputs.canary == 'true'
+    needs: [admit, plan]
+    if: needs.admit.outputs.gpus == 'true' && needs.plan.outputs.canary == 'true'
     permissions:
       contents: read
     uses: ./.github/workflows/sweep-shard.yml
@@ -102,9 +104,10 @@ jobs:
       HF_TOKEN: ${{ secrets.HF_TOKEN }}
 
   shard:
-    needs: [plan, canary]
+    needs: [admit, plan, canary]
     if: >-
-      !cancelled() && needs.plan.result == 'success' && needs.plan.outputs.shards != '[]'
+      !cancelled() && needs.admit.outputs.gpus == 'true'
+      && needs.plan.result == 'success' && needs.plan.outputs.shards != '[]'
       && (needs.canary.result == 'success' || needs.plan.outputs.canary == 'false')
     strategy:
       fail-fast: false

@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from sweepgate.config.changelog import CHANGELOG
+from sweepgate.config.content import code_lines
 from sweepgate.config.project import Project
 from sweepgate.files import write_atomically
 from sweepgate.findings import usage_error
@@ -33,6 +34,8 @@ _EXAMPLE_KEY = "smollm2-fp32-cpu-transformers"
 class Adoption:
     written: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
+    # Those of `kept` that the rest depends on, and that are not ours.
+    differing: list[str] = field(default_factory=list)
     # InferenceX's workflows and scripts that ours take the place of.
     superseded: list[str] = field(default_factory=list)
 
@@ -58,6 +61,8 @@ def adopt(project: Project, source: str, *, replace: bool = False) -> Adoption:
     for name, content in files.items():
         if (root / name).exists() or (root / name).is_symlink():
             adoption.kept.append(name)
+            if name in _WIRING and project.tree.read(name) != content:
+                adoption.differing.append(name)
         else:
             write_atomically(root / name, content)
             if content.startswith(b"#!"):
@@ -82,7 +87,9 @@ def template(name: str) -> bytes:
 
 def _files(project: Project, source: str) -> dict[str, bytes]:
     files = {name: template(name) for name in (*_WIRING, _EXAMPLE_SCRIPT)}
-    files |= {SOURCE_FILE: f"{source}\n".encode(), project.settings_file: template(".github/configs/sweepgate.yaml")}
+    has_settings = project.settings_file in project.tree.paths
+    settings = project.settings_file if has_settings else f"{project.config_folder}/sweepgate.yaml"
+    files |= {SOURCE_FILE: f"{source}\n".encode(), settings: template(".github/configs/sweepgate.yaml")}
     blocks = template(".github/configs/cpu-master.yaml").split(b"\n\n")
     example = next(block for block in blocks if block.startswith(_EXAMPLE_KEY.encode())).rstrip() + b"\n"
     master = f"{project.config_folder}/cpu-master.yaml"
@@ -99,7 +106,7 @@ def _files(project: Project, source: str) -> dict[str, bytes]:
 def _old_workflows(project: Project) -> list[str]:
     """Those that run InferenceX's planner, and then the reusable ones that only they call, or that call them."""
     paths = [path for path in project.tree.listing(".github/workflows") if path not in _WIRING]
-    texts = {path: (project.tree.read(path) or b"").decode(errors="replace") for path in paths}
+    texts = {path: "\n".join(code for _, code in code_lines(project.tree.read(path) or b"")) for path in paths}
     old = {
         path
         for path, text in texts.items()

@@ -34,7 +34,7 @@ def make_plan(project: Project, selection: Selection) -> tuple[Plan, list[Findin
         raise usage_error("a plan file cannot be combined with another, refs, --affected or --all-evals", "Drop one.")
     plan, warnings = (read_stored(Plan, Path(files[0])), []) if files else _from_configs(project, selection)
     jobs = matching(list(plan.jobs), patterns) if patterns and plan.jobs else plan.jobs
-    narrowed = plan.with_jobs(split_jobs(map(selection.narrow, jobs), selection.split))
+    narrowed = plan.with_jobs(split_jobs(selection.narrow(jobs), selection.split))
     if plan.jobs and not narrowed.jobs:
         warnings.append(COMMAND_LINE.warning("empty-plan", "the filters leave no job", "Loosen or drop them."))
     return narrowed, warnings

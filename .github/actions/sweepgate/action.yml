@@ -20,6 +20,9 @@ outputs:
   ref:
     description: The ref to plan.
     value: ${{ steps.sweepgate.outputs.ref }}
+  gpus:
+    description: Whether the request may use GPUs.
+    value: ${{ steps.sweepgate.outputs.gpus }}
   commit:
     description: The planned commit.
     value: ${{ steps.sweepgate.outputs.commit }}

@@ -56,6 +56,8 @@ def run(args: argparse.Namespace) -> int:
     plans = [plan_variant(project, side, selected) for side in (base, head)]
     plans[1] = plans[1].model_copy(update={"entries": selected.entries})
     with lab_from(args, project, {"base": base.as_data(), "head": head.as_data()}) as lab:
+        if args.base_image or args.head_image:
+            lab.warn_of_unused_images(selected)
         bases, heads = run_ab(lab, plans[0], plans[1], args.repeats)
     comparison = compare(read_runs(bases), read_runs(heads), margins_from(args, project))
     say(f"The runs are in {lab.folder}; `sweepgate report` draws them.")

@@ -45,6 +45,8 @@ def run(args: argparse.Namespace) -> int:
     task = one_task(make_plan(project, replace(selection_from(args), head_ref=candidates[-1][1].ref))[0], args.by)
     question = {"by": args.by, "task": task.tasks[0].id, "candidates": [variant.as_data() for _, variant in candidates]}
     with lab_from(args, project, question) as lab:
+        if args.images:
+            lab.warn_of_unused_images(task)
         bisection = Bisection(lab, candidates, task, args.by)
         try:
             good, bad = bisection.search(args.repeats, getattr(margins_from(args, project), args.by, 0))

@@ -18,7 +18,9 @@ def add_experiment_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--output", type=Path, metavar="DIR", help="the folder for all runs (default: a new one under runs/)"
     )
-    parser.add_argument("--resume", action="store_true", help="continue in --output, or in the latest folder")
+    parser.add_argument(
+        "--resume", action="store_true", help="with the same arguments: continue in --output, or the latest folder"
+    )
     add_run_options(parser)
 
 

@@ -80,6 +80,7 @@ def _admit(workflow: Workflow, args: argparse.Namespace, annotations: list[str])
     say(request.model_dump_json(exclude_defaults=True) if request else "This event starts no sweep.")
     if request:
         set_outputs(request=request.model_dump_json(exclude_defaults=True), ref=request.ref)
+        set_outputs(gpus=json.dumps(request.may_use_gpus))
     set_outputs(ignored=json.dumps(request is None))
     return 0
 

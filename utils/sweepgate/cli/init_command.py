@@ -23,6 +23,8 @@ def run(args: argparse.Namespace) -> int:
     for verb, names in (("wrote", adoption.written), ("kept", adoption.kept), (gone, adoption.superseded)):
         for name in names:
             print(f"{verb:<11}{name}")
+    for name in adoption.differing:
+        say(f"warning: {name} differs from sweepgate's. Unless you meant that, move it away and run this again.")
     if adoption.superseded and not args.replace:
         say("The superseded files are untouched, so both sets of workflows would run. `--replace` swaps them.")
     if SOURCE_FILE in adoption.written and (not source or "file:" in source):

@@ -35,7 +35,9 @@ def run(args: argparse.Namespace) -> int:
     else:
         print_table(plan_table(plan), args.format)
         print_table(change_table(plan), args.format)
-        print(plan_totals(plan))
+        since = f", for the change since {plan.base_commit[:12]}" if plan.base_commit else ""
+        named = f" on {args.base_ref or project.git.default_branch()}" if since else ""
+        print(plan_totals(plan) + since + named)
         if known:
             print(f"About {hours:,.{1 if hours >= 1 else 3}f} GPU-hours for the {known} that history knows")
     return 0

@@ -4,7 +4,9 @@ from pathlib import Path
 from sweepgate.cli.comparing import add_history, add_margins, history_from, margins_from, read_runs
 from sweepgate.cli.terminal import add_format
 from sweepgate.config.project import Project
+from sweepgate.experiments.lab import EXPERIMENT_FILE
 from sweepgate.files import write_atomically
+from sweepgate.findings import usage_error
 from sweepgate.results.compare import compare
 from sweepgate.results.folder import latest_run_path
 from sweepgate.results.report import render_markdown, render_report
@@ -38,13 +40,15 @@ def run(args: argparse.Namespace) -> int:
     sides = {
         side: sorted(paths[0].glob(f"{side}-*/"), key=lambda p: (len(p.name), p.name)) for side in ("base", "head")
     }
+    if not sides["head"] and (paths[0] / EXPERIMENT_FILE).exists():
+        raise usage_error(f"{paths[0]} holds a bisection, not one run", "Name a run folder, such as one inside it.")
     head, history = read_runs(sides["head"] or paths), history_from(args, project)
     base = read_runs(args.base or sides["base"])
     if not base and len(head) == 1 and (baseline := history.baseline(head[0])).measurements:
         base = [baseline]
     comparison = compare(base, head, margins_from(args, project), history.runs) if base else None
     text = (
-        render_markdown(head, comparison)
+        render_markdown(head, comparison, base)
         if args.format == "markdown"
         else render_report(head, comparison, history.runs)
     )

@@ -98,6 +98,7 @@ def _check(args: argparse.Namespace, families: list[Family]) -> int:
     if args.format == "markdown":
         sections = {"Findings": findings_table(findings), "Changed rows": summary}
         print(markdown_sections(sections, limits.COMMENT_CHARACTERS - 100) or "The tables have no fault and no change.")
+        print(flush=True)  # so that the count on stderr does not join the table
     elif args.format == "text":
         print_table(summary)
     elif summary.rows:
@@ -166,8 +167,9 @@ def _untuned(args: argparse.Namespace, families: list[Family]) -> None:
     command = tuner_command(
         family, source.resolve(), source.resolve().with_name(f"{source.stem.replace('untuned', 'tuned')}-new.csv")
     )
+    saving = "" if args.output else f" Save them as {source}."
     say(
-        f"{count(rows, 'row')} to tune. In aiter's checkout, on the GPU:\n  {command}"
+        f"{count(rows, 'row')} to tune.{saving} In aiter's checkout, on the GPU:\n  {command}"
         if rows
         else "Nothing is missing."
     )
@@ -186,5 +188,6 @@ def _merge(args: argparse.Namespace, families: list[Family]) -> None:
     seen = target.resolve().parent == models.resolve() and family.name in target.name and "untuned" not in target.name
     if not (seen and target.suffix == ".csv") and target.resolve() != (args.folder / f"{family.name}.csv").resolve():
         raise usage_error(f"aiter would not read {target}", f"Name a file like {models}/MODEL_{family.name}.csv.")
+    where = f"{target}" if target.exists() else f"a new file, {target}"
     added = merge(family, read_sheet(str(args.tuned), args.tuned.read_bytes()), target, args.max_error)
-    say(f"Added {count(added, 'row')} to {target}")
+    say(f"Added {count(added, 'row')} to {where}" if added else f"{args.tuned} has no row that {target} lacks")

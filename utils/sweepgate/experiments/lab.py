@@ -63,6 +63,11 @@ class Lab:
                 self.nodes.setdefault(result.curve.id, result.provenance.node)
         return folder
 
+    def warn_of_unused_images(self, plan: Plan) -> None:
+        for runner in dict.fromkeys(job.runner for job in plan.jobs if not job.places_itself):
+            if not self.project.runners.site_of(runner, self.options.backend).runs_container:
+                self.progress.event(f"warning: `{runner}` starts no container, so the images given are not used")
+
 
 @contextmanager
 def open_lab(

@@ -88,7 +88,8 @@ class MetricJudge:
                 return
             if repeat and gap + doubt < math.log1p(self.margin):
                 break
-        raise NoAnswerError(f"the bad end is not clearly worse than the good one ({-math.expm1(-gap):+.1%} worse)")
+        hint = "it measured better; check their order" if gap < 0 else f"they are {math.expm1(gap):.1%} apart"
+        raise NoAnswerError(f"the bad end is not clearly worse than the good one: {hint}")
 
     def is_bad(self, index: int) -> bool | None:
         middle, gap = (self.good + self.bad) / 2, self.good - self.bad

@@ -1,7 +1,10 @@
 """The first job of a sweep: does this event ask for one, and may it?"""
 
+from contextlib import suppress
+
 from sweepgate.config.policy import Policy
 from sweepgate.findings import usage_error
+from sweepgate.github.api import ApiError
 from sweepgate.github.comment_commands import obey_comment
 from sweepgate.github.pulls import PullRequest, cancel_sweeps, set_status
 from sweepgate.github.request import Request, request_for_pull, steering_labels, suites_for
@@ -16,7 +19,8 @@ def admit(workflow: Workflow, policy: Policy) -> Request | None:
     request = handlers[workflow.event_name](workflow, policy)
     if request and request.pr and request.can_report and not request.selection:
         set_status(workflow, request.ref, policy.status, "pending", "Planning and measuring")
-        cancel_sweeps(workflow, request.pr)
+        with suppress(ApiError):  # an older sweep that goes on costs less than this one not starting
+            cancel_sweeps(workflow, request.pr)
     return request
 
 
@@ -26,6 +30,7 @@ def _pull(workflow: Workflow, policy: Policy) -> Request | None:
     unrelated = event.get("action") in ("labeled", "unlabeled") and event["label"]["name"] not in steering_labels(
         policy
     )
+    unrelated |= event.get("action") == "edited" and "base" not in event.get("changes", {})
     return None if unrelated or not pull.open else request_for_pull(pull, policy)
 
 

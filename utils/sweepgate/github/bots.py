@@ -28,8 +28,11 @@ def run_bots(workflow: Workflow, project: Project) -> None:
     if event.get("action") in ("labeled", "unlabeled") and event["label"]["name"] != OPT_OUT:
         return
     pull = PullRequest.fetch(workflow, int(event["pull_request"]["number"]))
-    if pull.foreign:
-        _mind_fork(workflow, policy, pull)
+    # A fork's own sweep run has a read-only token, and a pull request with conflicts gets no run at all.
+    if event.get("action") == "synchronize":
+        cancel_sweeps(workflow, pull.number, sparing=pull.head)
+    if pull.foreign and reporting_run(workflow, pull.head, policy.status) is None:
+        set_status(workflow, pull.head, policy.status, "pending", "A maintainer must comment /ci run", link=False)
     if pull.draft or not pull.open:
         return
     if not project.git.find_commit(pull.head):
@@ -42,14 +45,6 @@ def run_bots(workflow: Workflow, project: Project) -> None:
         _sync_tags(workflow, policy, pull, tags_for(policy, changed, [engine for engine, _ in touched.values()]))
     if reminder := _reminder(policy, touched, project):
         keep_comment(workflow, pull.number, "reminder", reminder)
-
-
-def _mind_fork(workflow: Workflow, policy: Policy, pull: PullRequest) -> None:
-    """A fork's own sweep run has a read-only token, so it can do neither of these."""
-    if workflow.event.get("action") == "synchronize":
-        cancel_sweeps(workflow, pull.number, event="issue_comment")
-    if reporting_run(workflow, pull.head, policy.status) is None:
-        set_status(workflow, pull.head, policy.status, "pending", "A maintainer must comment /ci run", link=False)
 
 
 def _touched(base: Project, head: Project) -> Touched:

@@ -80,11 +80,14 @@ def _require_same_head(pull: PullRequest, comment: Any, named: str | None) -> No
 
 def _retry(workflow: Workflow, policy: Policy, pull: PullRequest) -> str:
     """The status of the head commit links to its run, so an approval never carries over to another commit."""
-    runs = (reporting_run(workflow, pull.head, name) for name in (policy.status, policy.partial_status))
-    if not (run_id := max(run or 0 for run in runs)):
+    run_ids = [
+        run for name in (policy.status, policy.partial_status) if (run := reporting_run(workflow, pull.head, name))
+    ]
+    if not run_ids:
         raise _RefusedError(f"{pull.head[:12]} has not been swept; comment /ci run")
-    run = workflow.api.get(f"/actions/runs/{run_id}")
-    if run["status"] != "completed" or run["conclusion"] == "success":
-        raise _RefusedError("the last sweep is still running, or has nothing missing")
-    workflow.api.write("POST", f"/actions/runs/{run_id}/rerun-failed-jobs", repeatable=False)
-    return f"Retrying what is missing from [the sweep]({workflow.run_url(run_id)}) of {pull.head}."
+    for run_id in run_ids:
+        run = workflow.api.get(f"/actions/runs/{run_id}")
+        if run["status"] == "completed" and run["conclusion"] != "success":
+            workflow.api.write("POST", f"/actions/runs/{run_id}/rerun-failed-jobs", repeatable=False)
+            return f"Retrying what is missing from [the sweep]({workflow.run_url(run_id)}) of {pull.head}."
+    raise _RefusedError("the last sweep is still running, or has nothing missing")

@@ -8,7 +8,7 @@ from sweepgate.config.model import Model
 from sweepgate.config.project import Project
 from sweepgate.findings import COMMAND_LINE, Finding, InputError
 from sweepgate.github.paths import matching_paths
-from sweepgate.github.request import SKIP_MARK, Request
+from sweepgate.github.request import EVALS_ONLY, SKIP_MARK, Request
 from sweepgate.github.shards import with_canary
 from sweepgate.plan.jobs import Plan, merge_jobs
 from sweepgate.plan.selection import Selection
@@ -68,8 +68,10 @@ def _decide(project: Project, request: Request, commit: str, findings: list[Find
     plan, everything = entries.with_jobs(merge_jobs(jobs)), entries.with_jobs(merge_jobs([*jobs, *entries.jobs]))
     dry_run_plan(project, everything)
 
+    if not everything.jobs and request.evals_only and planned(Selection()).jobs:
+        return plan, Decision(action="wait", reason=f"the new entries have no evals; remove the label {EVALS_ONLY}")
     if not everything.jobs or (request.selection and not plan.jobs):
-        return plan, Decision(action="skip", reason="nothing to measure", partial=bool(everything.jobs))
+        return plan, Decision(action="skip", reason="nothing to measure")
     if request.dry_run:
         return plan, Decision(action="skip", reason="dry run")
     if request.hold:

@@ -10,7 +10,7 @@ from sweepgate.config.stored import read_stored
 from sweepgate.files import write_atomically
 from sweepgate.findings import Finding, InputError, count
 from sweepgate.github.decision import Decision
-from sweepgate.github.pulls import State, keep_comment, set_status
+from sweepgate.github.pulls import PullRequest, State, keep_comment, reporting_run, set_status
 from sweepgate.github.request import Request
 from sweepgate.github.workflow import Workflow, add_summary
 from sweepgate.plan.jobs import Plan
@@ -64,14 +64,21 @@ def finish(workflow: Workflow, project: Project, request: Request, artifacts: Pa
         ending = Ending("failure" if failing else ending.state, ending.headline, sections, headline(comparison))
     add_summary(_markdown(workflow, plan, ending, limits.SUMMARY_BYTES))
     if request.can_report:
-        context = policy.partial_status if request.selection and (decision.partial or not plan.jobs) else policy.status
+        context = policy.partial_status if request.selection else policy.status
         set_status(
             workflow, request.ref, context, ending.state, "; ".join(filter(None, [ending.headline, ending.verdict]))
         )
-        if request.pr:
+        if request.pr and not _replaced(workflow, request.pr, request.ref, context):
             body = _markdown(workflow, plan, ending, limits.COMMENT_CHARACTERS)
-            keep_comment(workflow, request.pr, "sweep", body, create=bool(plan.jobs) or ending.state == "failure")
+            name = "selection" if request.selection else "sweep"
+            keep_comment(workflow, request.pr, name, body, create=bool(plan.jobs) or ending.state == "failure")
     return ending
+
+
+def _replaced(workflow: Workflow, number: int, commit: str, context: str) -> bool:
+    """A run that a push or a label cancelled has not failed."""
+    newer = (reporting_run(workflow, commit, context) or 0) > workflow.run_id
+    return newer or PullRequest.fetch(workflow, number).head != commit
 
 
 def _compare(workflow: Workflow, project: Project, plan: Plan, delivery: Delivery, output: Path) -> Comparison | None:

@@ -82,8 +82,8 @@ def keep_comment(workflow: Workflow, number: int, name: str, markdown: str, *, c
         reply(workflow, number, body)
 
 
-def cancel_sweeps(workflow: Workflow, number: int, *, event: str | None = None) -> list[int]:
-    """Cancel the pull request's unfinished runs that are older than this one. Their `run-name` tells them."""
+def cancel_sweeps(workflow: Workflow, number: int, *, sparing: str | None = None) -> list[int]:
+    """Cancel the pull request's older, unfinished runs, known by their `run-name`, but not those of `sparing`."""
     route = f"/actions/workflows/{SWEEP_WORKFLOW}/runs?status="
     runs = {
         run["id"]: run
@@ -95,7 +95,7 @@ def cancel_sweeps(workflow: Workflow, number: int, *, event: str | None = None) 
         if (
             run_id < workflow.run_id
             and run["display_title"] == f"Sweep of PR {number}"
-            and event in (None, run["event"])
+            and not (sparing and run.get("head_sha") == sparing)
         ):
             try:
                 workflow.api.write("POST", f"/actions/runs/{run_id}/cancel")

@@ -36,6 +36,10 @@ class Request(Model):
     how_to_sweep: str = ""
     timeout_minutes: int = 500
 
+    @property
+    def may_use_gpus(self) -> bool:
+        return not (self.hold or self.dry_run or self.refusal)
+
 
 def steering_labels(policy: Policy) -> set[str]:
     of_suites = {label for suite in policy.suites.values() for label in suite.labels}

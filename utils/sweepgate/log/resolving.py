@@ -27,8 +27,16 @@ def resolve(project: Project) -> None:
 
 
 def merge(file: str, base: SavedText, upstream: SavedText, change: SavedText) -> SavedText:
-    """The upstream text, with what the change did to the base's entries."""
-    (_, old), (header, merged), (_, changed) = (blocks_of(file, side) for side in (base, upstream, change))
+    """The upstream text, with what the change did to the base's entries and comments."""
+    (old_header, old), (header, merged), (new_header, changed) = (
+        blocks_of(file, side) for side in (base, upstream, change)
+    )
+    header = new_header if header == old_header and old else header
+    for before, after in zip(
+        _without(old, _without(old, changed)), _without(changed, _without(changed, old)), strict=True
+    ):
+        if before.data == after.data and before.text.strip() != after.text.strip() and before in merged:
+            merged[merged.index(before)] = after  # only its comments or layout changed
     gone, added = _without(old, changed), _without(_without(changed, old), _without(merged, old))
     for block in gone:
         edited = next((new for new in added if _same_entry(block, new)), None)

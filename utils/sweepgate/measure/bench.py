@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import orjson
+from pydantic_core import to_json
 
 from sweepgate.measure.batch import Batch, send_batch
 from sweepgate.measure.endpoint import ROUTES, Endpoint
@@ -71,7 +71,7 @@ def _request(endpoint: Endpoint, load: Load, prompt: Prompt, full_length: dict[s
         fields["messages"] = [{"role": "user", "content": prompt.text}]
     else:
         fields["prompt"] = prompt.text
-    body = orjson.dumps(fields)
+    body = to_json(fields)
     headers = {"Host": endpoint.authority, **endpoint.headers, "Content-Length": len(body), "Connection": "close"}
     lines = [f"POST {endpoint.prefix}{ROUTES[load.endpoint]} HTTP/1.1", *(f"{k}: {v}" for k, v in headers.items())]
     return "\r\n".join([*lines, "", ""]).encode() + body

@@ -85,13 +85,16 @@ def _token_texts(tokenizer: Tokenizer, lengths: list[int], random: np.random.Gen
 
     texts, counts = [""] * len(lengths), [0] * len(lengths)
     unfit = {index: run(length) for index, length in enumerate(lengths)}
-    for _ in range(_FITTING_ROUNDS):
+    for attempt in range(_FITTING_ROUNDS):
         decoded = tokenizer.decode(list(unfit.values()))
         for index, text, ids in zip(list(unfit), decoded, tokenizer.encode(decoded), strict=True):
             texts[index], counts[index] = text, len(ids)
             missing = lengths[index] - len(ids)
-            if missing:
-                unfit[index] = ids[: lengths[index]] + random.choice(vocabulary, max(missing, 0)).tolist()
-            else:
+            if not missing:
                 del unfit[index]
+            elif attempt < _FITTING_ROUNDS // 2:
+                unfit[index] = ids[: lengths[index]] + random.choice(vocabulary, max(missing, 0)).tolist()
+            else:  # a random tail keeps splitting a character or merging, and a plain word does neither
+                kept = ids[: max(lengths[index] - attempt, 0)]
+                unfit[index] = kept + tokenizer.encode([" the"])[0][-1:] * (lengths[index] - len(kept))
     return texts, counts

@@ -7,7 +7,7 @@ from time import perf_counter
 from typing import Any
 
 import httptools
-import orjson
+from pydantic_core import from_json
 
 _TEXT_FIELDS = ("content", "reasoning_content", "reasoning", "tool_calls")
 _MOST_ERROR_BYTES = 2000
@@ -113,8 +113,8 @@ class Reply(asyncio.Protocol):
 
     def event(self, data: bytes) -> None:
         try:
-            event = orjson.loads(data)
-        except orjson.JSONDecodeError:
+            event = from_json(data, allow_inf_nan=False)
+        except ValueError:
             self.not_json(data.strip())
             return
         if event.get("error") or event.get("object") == "error" or self.error_follows:

@@ -1,6 +1,6 @@
 """What a person selects, and how it narrows slices and jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -51,12 +51,22 @@ class Selection:
     def admits_conc(self, conc: int) -> bool:
         return (not self.conc or conc in self.conc) and (not self.max_conc or conc <= self.max_conc)
 
-    def narrow(self, job: Job) -> Job:
-        """The part of a job that passes the filters."""
+    def narrow(self, jobs: Iterable[Job]) -> list[Job]:
+        """The parts of the jobs that pass the filters. One curve may be spread over several jobs."""
+        kept = list(map(self._filtered, jobs))
+        if not self.trim_conc:
+            return kept
+        by_conc = sorted(((p.conc, job.curve.id) for job in kept for p in job.points), reverse=True)
+        lowest = {curve: conc for conc, curve in by_conc}
+        return [
+            job.model_copy(update={"points": tuple(p for p in job.points if p.conc == lowest[job.curve.id])})
+            for job in kept
+        ]
+
+    def _filtered(self, job: Job) -> Job:
         skipped = "evals" if self.no_evals else "points" if self.evals_only else None
         job = job.model_copy(update={skipped: ()}) if skipped else job
-        job = job.keeping(lambda task: self.admits_curve(job.curve) and self.admits_conc(task.conc))
-        return job.model_copy(update={"points": job.points[:1]}) if self.trim_conc else job
+        return job.keeping(lambda task: self.admits_curve(job.curve) and self.admits_conc(task.conc))
 
 
 def key_pattern(pattern: str, catalog: Catalog) -> str:

@@ -11,7 +11,7 @@ from sweepgate.results.export import energy
 from sweepgate.results.records import Result
 from sweepgate.results.scores import Score
 
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|~&#@$!]|(?<=\w):(?=//|\w+:)|(?<=www)\.")
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~&#@$!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|(?<=\w):(?=//|\w+:)|(?<=www)\.")
 
 
 def plain(text: object) -> str:

@@ -51,10 +51,16 @@ def dry_run(root: Path, script: str, variables: Mapping[str, str], host: Mapping
     def of(*kinds: str) -> list[_Record]:
         return [record for record in records if record.kind in kinds]
 
+    if lost := re.search(r"^(\S+): line (\d+): (.*/sweepgate\.sh): No such file", stderr, re.M):
+        place = Place(os.path.normpath(lost[1]), int(lost[2]))
+        raise InputError(place.error("script-syntax", f"there is no {lost[3]}", "Correct the number of `../`."))
     if faults := [_fault(record) for record in of("guard", "program")]:
         raise InputError(*dict.fromkeys(faults))
     if code or not of("serve"):
         raise InputError(_failure(script, code, stderr))
+    if of("background"):
+        message = "`serve` runs in the background, so the script ends and sweepgate loses the server"
+        raise InputError(of("serve")[0].place.error("script-syntax", message, "Remove the `&`."))
     final = {record.words[0]: record.words[1] for record in of("inherited")}
     env = {name: value for name, value in final.items() if value != _portable(given[name], root)}
     env |= {record.words[0]: record.words[1] for record in of("export") if record.words[0] not in _SHELL_OWNED}
@@ -84,7 +90,7 @@ def _execute(root: Path, script: str, env: dict[str, str]) -> tuple[list[_Record
         command = [
             "bash",
             "-c",
-            f'source {shlex.quote(str(_HARNESS))}; source "$0"',
+            f'source {shlex.quote(str(_HARNESS))}; source "$0"; _sg_after_script $?',
             f"./{script}",
             str(records),
             " ".join(env),
@@ -151,6 +157,10 @@ def _failure(script: str, code: int, stderr: str) -> Finding:
         return Place(script, 1).error("script-syntax", "the script has Windows line ends", "Save it with LF line ends.")
     if match := re.search(r"^(\S+): line (\d+): (.*)", stderr, re.M):
         return Place(os.path.normpath(match[1]), int(match[2])).error("script-syntax", match[3], "Correct this line.")
+    if match := re.search(r"^sweepgate: (.*)", stderr, re.M):
+        return Place(script, 1).error(
+            "script-syntax", match[1], "Correct the script, or the variable that it is given."
+        )
     said = f": {stderr.strip().splitlines()[-1]}" if stderr.strip() else ""
     message = f"the script exits with {code} before `serve`{said}" if code else "the script never calls `serve`"
     return Place(script, 1).error(

@@ -62,6 +62,13 @@ _sg_before_command() {
     fi
 }
 
+# Reached only if `serve` did not end the script.
+_sg_after_script() {
+    set +u
+    if [[ -n $! ]]; then wait && sweepgate_record background; fi
+    exit "$1"
+}
+
 # Scripts often find the library with it.
 dirname() {
     if [[ $1 == -- ]]; then shift; fi

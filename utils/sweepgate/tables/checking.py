@@ -33,6 +33,9 @@ def sheet_faults(family: Family, sheet: Sheet, most_error: float) -> Iterator[Fi
     ):
         message = f"the header lacks {', '.join(lacking)}, so aiter fills in 0 and no row matches"
         yield Place(sheet.file, 1).error("malformed-row", message, "Add the column.")
+    if sheet.rows and set(sheet.columns) <= set(family.shape_columns):
+        message = "the rows name shapes but no kernel, like a tuner's input"
+        yield Place(sheet.file, 1).error("malformed-row", message, "Use the tuner's output.")
     sizes = [(name, index) for name, index in sheet.position.items() if name in _WHOLE_NUMBERS]
     for row in sheet.rows:
         faults = [

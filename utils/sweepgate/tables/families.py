@@ -85,6 +85,10 @@ def fastest(entries: list[Entry]) -> Entry:
 
 
 def families_in(folder: Path) -> list[Family]:
+    if folder.resolve().name == "model_configs":
+        raise usage_error(
+            f"{folder} holds only part of each table", f"Name the folder above, {folder.resolve().parent}."
+        )
     names = [
         path.relative_to(folder).as_posix()
         for pattern in ("*.csv", "model_configs/*.csv")

@@ -55,7 +55,7 @@ def merge(family: Family, tuned: Sheet, target: Path, most_error: float) -> int:
     sheet = next((sheet for sheet in family.sheets if Path(sheet.file).resolve() == target.resolve()), None)
     sheet = sheet or read_sheet(str(target), _as_csv([tuned.columns]).encode())
     faults = [f for f in sheet_faults(family, tuned, most_error) if f.rule != "aiter-cannot-read"]
-    faults += _column_faults(tuned, sheet)
+    faults = faults or _column_faults(tuned, sheet)
     joined = Family(family.name, [*family.sheets, tuned], family.untuned_columns)
     new = []
     for key, entry in joined.keyed(tuned) if not faults else ():

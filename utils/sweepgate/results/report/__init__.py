@@ -43,16 +43,21 @@ def render_report(head: Sequence[Run], comparison: Comparison | None, history: S
     )
 
 
-def render_markdown(head: Sequence[Run], comparison: Comparison | None) -> str:
-    measurements = [measurement for run in head for measurement in run.measurements]
+def _speed(measurements: list[Measurement]) -> Table:
     rows = []
     for point in _points(measurements):
         ttft, tpot = (1000 * point[name] if name in point else None for name in ("median_ttft", "median_tpot"))
         rows.append((point["id"], *map(number, (point.get("tput_per_gpu"), tpot and 1000 / tpot, ttft, tpot))))
+    return Table(("Point", ">tok/s/GPU", ">tok/s/user", ">TTFT ms", ">TPOT ms"), rows)
+
+
+def render_markdown(head: Sequence[Run], comparison: Comparison | None, base: Sequence[Run] = ()) -> str:
+    measurements = [measurement for run in head for measurement in run.measurements]
     sections = {"Failures": Table(("Point", "Cause"), [(m.id, m.problem) for m in measurements if m.problem])}
     sections |= comparison_tables(comparison) if comparison else {}
     sections["Notes"] = Table(("Curve", "Note"), [(m.curve, note) for note, m in _notes(measurements)])
-    sections["Speed"] = Table(("Point", ">tok/s/GPU", ">tok/s/user", ">TTFT ms", ">TPOT ms"), rows)
+    sections["Speed of the head" if base else "Speed"] = _speed(measurements)
+    sections["Speed of the base"] = _speed([measurement for run in base for measurement in run.measurements])
     sections["Accuracy"] = score_table({m.id: m.accuracy for m in measurements if m.accuracy})
     return (f"## Verdict: {plain(headline(comparison))}\n\n" if comparison else "") + markdown_sections(sections)
 
