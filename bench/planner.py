@@ -22,7 +22,7 @@ def figures() -> Iterator[Figure]:
             print("  (no InferenceX history at hand: using 40 copies of the shipped configs)")
             _synthesise(repo)
         git(repo, "tag", "real")
-        baseline, ours = medians([sys.executable, "-c", BASELINE], _plan("real"), cwd=repo)
+        baseline, ours = medians([sys.executable, "-c", BASELINE], _plan("real"), cwd=repo, rounds=31)
         yield Figure("time / time of yaml.safe_load", ours.seconds / baseline.seconds, 0.46)
         yield Figure("peak memory, MB", ours.megabytes, 80)
         _multiply(repo, 10)
