@@ -32,12 +32,11 @@ def merge(file: str, base: SavedText, upstream: SavedText, change: SavedText) ->
         blocks_of(file, side) for side in (base, upstream, change)
     )
     header = new_header if header == old_header and old else header
-    for before, after in zip(
-        _without(old, _without(old, changed)), _without(changed, _without(changed, old)), strict=True
-    ):
+    gone, written = _without(old, changed), _without(changed, old)
+    for before, after in zip(_without(old, gone), _without(changed, written), strict=True):
         if before.data == after.data and before.text.strip() != after.text.strip() and before in merged:
             merged[merged.index(before)] = after  # only its comments or layout changed
-    gone, added = _without(old, changed), _without(_without(changed, old), _without(merged, old))
+    added = _without(written, _without(merged, old))
     for block in gone:
         edited = next((new for new in added if _same_entry(block, new)), None)
         at = next((index for index, kept in enumerate(merged) if kept.data == block.data), None)

@@ -75,7 +75,7 @@ def make_workload(load: Load, tokenizer: Tokenizer | None, seed: int) -> Workloa
 
 def _token_texts(tokenizer: Tokenizer, lengths: list[int], random: np.random.Generator) -> tuple[list[str], list[int]]:
     """Runs of consecutive tokens, trimmed or padded until their text encodes to the wanted length."""
-    vocabulary = tokenizer.ordinary_ids
+    vocabulary, plain_word = tokenizer.ordinary_ids, tokenizer.encode([" the"])[0][-1:]
 
     def run(length: int) -> list[int]:
         positions = random.integers(len(vocabulary)) + np.arange(length)
@@ -96,5 +96,5 @@ def _token_texts(tokenizer: Tokenizer, lengths: list[int], random: np.random.Gen
                 unfit[index] = ids[: lengths[index]] + random.choice(vocabulary, max(missing, 0)).tolist()
             else:  # a random tail keeps splitting a character or merging, and a plain word does neither
                 kept = ids[: max(lengths[index] - attempt, 0)]
-                unfit[index] = kept + tokenizer.encode([" the"])[0][-1:] * (lengths[index] - len(kept))
+                unfit[index] = kept + plain_word * (lengths[index] - len(kept))
     return texts, counts
