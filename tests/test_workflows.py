@@ -11,16 +11,23 @@ from pathlib import Path
 import pytest
 
 from github_standin import comment_event, pull_request
-from helpers import MASTER, ROOT, entry, require, small
+from helpers import MASTER, ROOT, SETTINGS, entry, require, small
+from released import V1
 
 ISOLATED = ["unshare", "-n", "bash", "-c", 'ip link set lo up && exec "$@"', "-"]
 
 
-@pytest.fixture
-def act(repo, tmp_path):
+@pytest.fixture(params=["current", "v1"])
+def act(request, repo, tmp_path):
+    """Each test runs twice: with today's workflows, and with the copies that the first release's `init` made."""
     isolation = shutil.which("unshare") and subprocess.run([*ISOLATED, "true"], capture_output=True).returncode == 0
     require(shutil.which("act") and isolation, "act, with a network namespace,")
     assert repo.cli("init").code == 0
+    if request.param == "v1":
+        for folder in (".github/workflows", ".github/actions", "benchmarks/tools"):
+            shutil.copytree(V1 / "repository" / folder, repo.path / folder, dirs_exist_ok=True)
+        for file in (SETTINGS, "benchmarks/sweepgate.sh"):
+            shutil.copy(V1 / "repository" / file, repo.path / file)
     repo.base = repo.commit({MASTER: small("alpha") + small("beta")})
     repo.head = repo.branch(add=entry("alpha", "beta", text="$(touch pwned) `id` <b>@all</b>", link="auto"))
     repo.git("remote", "add", "origin", "https://github.com/o/r")
