@@ -19,10 +19,10 @@ lint: .venv/dev
 	$(BIN)/mypy
 
 bench: .venv/dev
-	$(BIN)/python -m bench $(ONLY)
+	$(BIN)/python -m perf $(ONLY)
 
 docs: .venv/dev
-	$(BIN)/python docs/generate.py
+	$(BIN)/python tools/generate_references.py
 
 install: .venv/dev
 

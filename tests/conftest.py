@@ -8,7 +8,7 @@ import tokenizers
 from hypothesis import settings
 
 from helpers import CHANGELOG, MASTER, ROOT, RUNNERS, SCRIPT, SERVER, Repo, config, entry, serving
-from sweepgate.system.ports import reserved_port
+from sweepgate.base.ports import reserved_port
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from helpers import eventually
-from sweepgate.system.ports import reserved_port
+from sweepgate.base.ports import reserved_port
 
 
 def queue():

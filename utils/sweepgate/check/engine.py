@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 
+from sweepgate.base.findings import Finding, InputError
+from sweepgate.base.text import decode
 from sweepgate.check.subject import Subject
 from sweepgate.config.project import Project
 from sweepgate.config.settings import RULES
-from sweepgate.config.text import decode
-from sweepgate.findings import Finding, InputError
-from sweepgate.run.checkout import checked_out
+from sweepgate.launch.checkout import checked_out
 
 _IGNORE = re.compile(r"#\s*sweepgate:\s*ignore\[([\w, -]+)\]")
 
@@ -46,7 +46,7 @@ def _findings(subject: Subject, only: Iterable[str] = RULES) -> list[Finding]:
                 findings.append(finding)  # one by one, to keep those that came before an error
         except InputError as error:  # a file that the rule needs cannot be read
             findings += error.findings
-    lines = cache(lambda path: decode(subject.read(path)).split("\n"))
+    lines = cache(lambda path: decode(subject.read(path), path).split("\n"))
 
     def switched_off(finding: Finding) -> bool:
         if finding.rule not in RULES or not finding.line:

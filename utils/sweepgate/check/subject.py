@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from sweepgate.changes.affected import slices_of
-from sweepgate.config.changelog import Entry, WrittenEntry
+from sweepgate.base.findings import Finding, InputError, Place
+from sweepgate.changelog.entries import Entry, WrittenEntry, read_entries
+from sweepgate.changelog.new_entries import new_entries
 from sweepgate.config.project import Project
-from sweepgate.findings import Finding, InputError, Place
-from sweepgate.plan.changes import new_entries
+from sweepgate.launch.scripts import jobs_in
+from sweepgate.launch.steps import Resolver, Step
 from sweepgate.plan.curves import Slice
 from sweepgate.plan.expand import refuse_too_many
 from sweepgate.plan.jobs import Job
-from sweepgate.run.checkout import jobs_in
-from sweepgate.run.sessions import Resolver, Step
+from sweepgate.selection.affected import slices_of
 
 
 @dataclass
@@ -58,10 +58,14 @@ class Subject:
         return [finding for error in errors for finding in error.findings if finding.rule == rule]
 
     @cached_property
+    def entries(self) -> list[WrittenEntry]:
+        return read_entries(self.project)
+
+    @cached_property
     def new_entries(self) -> list[WrittenEntry]:
-        entries = self.project.changelog
+        entries = self.entries
         with suppress(InputError):  # a broken base is what the change mends
-            return new_entries(self.base.changelog, entries, allow_rewrite=True) if self.base else []
+            return new_entries(read_entries(self.base), entries, allow_rewrite=True) if self.base else []
         return []
 
     @cached_property

@@ -1,1 +1,1 @@
-"""One module per command. The only place that prints or exits."""
+"""The command line: the only place that prints or exits."""

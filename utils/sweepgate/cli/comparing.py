@@ -3,16 +3,16 @@
 import argparse
 from pathlib import Path
 
+from sweepgate.base.findings import each, usage_error
 from sweepgate.cli.terminal import print_json, print_table
 from sweepgate.config.project import Project
 from sweepgate.config.settings import Margins
-from sweepgate.findings import each, usage_error
-from sweepgate.results.compare import Comparison
+from sweepgate.inferencex.reading import read_run
+from sweepgate.render.tables import markdown_sections, plain
+from sweepgate.render.verdicts import comparison_tables, headline
 from sweepgate.results.history import History
-from sweepgate.results.reading import read_run
 from sweepgate.results.runs import Run
-from sweepgate.results.tables import markdown_sections, plain
-from sweepgate.results.verdicts import comparison_tables, headline
+from sweepgate.verdict.compare import Comparison
 
 
 def _margin(text: str) -> tuple[str, float]:

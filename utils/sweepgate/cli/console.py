@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 
-from sweepgate.findings import Finding, InputError
+from sweepgate.base.findings import Finding, InputError
 
 
 def say(message: object) -> None:

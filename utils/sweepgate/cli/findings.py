@@ -4,9 +4,9 @@ import argparse
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from sweepgate.base.findings import Finding, annotation, count
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import add_format, print_json
-from sweepgate.findings import Finding, annotation, count
 
 
 def add_finding_format(parser: argparse.ArgumentParser, *more: str) -> None:

@@ -1,6 +1,7 @@
 """The `sweepgate` command. Only the chosen subcommand's module is imported."""
 
 import argparse
+import keyword
 import signal
 import sys
 from collections.abc import Sequence
@@ -41,7 +42,8 @@ def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.Argument
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=f"{summary}.")
         if name in commands:
-            module = import_module(f"sweepgate.cli.{name}_command")
+            module_name = f"{name}_" if keyword.iskeyword(name) else name
+            module = import_module(f"sweepgate.cli.commands.{module_name}")
             subparser.set_defaults(run=module.run)
             module.add_arguments(subparser)
             _add_examples(subparser, module.EXAMPLES)

@@ -4,10 +4,10 @@ import signal
 import sys
 from pathlib import Path
 
+from sweepgate.base.progress import Progress
 from sweepgate.cli.console import exit_code, say
 from sweepgate.config.stored import read_stored
 from sweepgate.run.context import Context, Order
-from sweepgate.run.progress import Progress
 from sweepgate.run.sweep import run_here
 
 

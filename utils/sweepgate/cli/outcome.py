@@ -1,10 +1,10 @@
 """Shows a finished run."""
 
+from sweepgate.base.findings import Place
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import print_json, print_table
-from sweepgate.findings import Place
+from sweepgate.render.results import accuracy_table, speed_table
 from sweepgate.results.folder import RunFolder
-from sweepgate.results.tables import accuracy_table, speed_table
 
 
 def show_results(folder: RunFolder, style: str) -> int:

@@ -3,8 +3,8 @@
 import argparse
 from typing import Any, get_args
 
+from sweepgate.base.arguments import seconds
 from sweepgate.config.runners import BackendName
-from sweepgate.plan.arguments import seconds
 from sweepgate.run.context import RunOptions
 
 

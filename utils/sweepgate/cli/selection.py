@@ -5,8 +5,8 @@ import argparse
 from sweepgate.cli.console import report, say
 from sweepgate.config.project import Project
 from sweepgate.plan.jobs import Plan
-from sweepgate.plan.selection_arguments import selection_from
-from sweepgate.planner import make_plan
+from sweepgate.selection.arguments import selection_from
+from sweepgate.selection.planner import make_plan
 
 
 def plan_from(args: argparse.Namespace, project: Project) -> Plan:

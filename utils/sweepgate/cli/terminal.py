@@ -6,9 +6,9 @@ import shutil
 import sys
 import time
 
+from sweepgate.base.progress import Progress
 from sweepgate.cli.console import say
-from sweepgate.results.tables import Table
-from sweepgate.run.progress import Progress
+from sweepgate.render.tables import Table
 
 _QUIET_SECONDS = 20
 

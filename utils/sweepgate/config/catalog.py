@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from sweepgate.base.findings import COMMAND_LINE, Finding, InputError, Place, did_you_mean
 from sweepgate.config.consistency import config_faults
 from sweepgate.config.document import Document, Map, Step
 from sweepgate.config.master import Config
 from sweepgate.config.model import validate
 from sweepgate.config.runners import Runners
-from sweepgate.findings import COMMAND_LINE, Finding, InputError, Place, did_you_mean
 
 
 def glob(pattern: str, wildcards: str = "*?") -> re.Pattern[str]:

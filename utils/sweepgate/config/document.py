@@ -12,9 +12,9 @@ from typing import Any
 import yaml
 from yaml.events import AliasEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
 
-from sweepgate import limits
-from sweepgate.config.text import decode
-from sweepgate.findings import Finding, InputError, Place, did_you_mean
+from sweepgate.base import limits
+from sweepgate.base.findings import Finding, InputError, Place, did_you_mean
+from sweepgate.base.text import decode
 
 Step = str | int
 
@@ -63,7 +63,7 @@ def parse(file: str, data: bytes) -> Document:
     if len(data) > limits.FILE_BYTES:
         message = f"the file is over the size limit of {limits.FILE_BYTES // 2**20} MiB"
         raise InputError(Place(file, 1).error("limit", message, "Split it into several files."))
-    text = decode(data).replace("\r\n", "\n")
+    text = decode(data, file).replace("\r\n", "\n")
     if "<<<<<<<" in text or ">>>>>>>" in text:
         _refuse_conflicts(file, text)
     try:

@@ -6,8 +6,8 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
+from sweepgate.base.findings import Finding, InputError, did_you_mean
 from sweepgate.config.document import Document, Step
-from sweepgate.findings import Finding, InputError, did_you_mean
 
 
 class Model(BaseModel):

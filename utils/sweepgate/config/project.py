@@ -6,17 +6,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sweepgate.base.findings import InputError, Place, did_you_mean, each, usage_error
+from sweepgate.base.git import Git
 from sweepgate.config.catalog import Catalog
-from sweepgate.config.changelog import CHANGELOG, WrittenEntry, entries_in, fragment_folder
 from sweepgate.config.document import Document, parse
 from sweepgate.config.model import validate_document
 from sweepgate.config.runners import Runners
 from sweepgate.config.tree import Tree, read_file
-from sweepgate.findings import InputError, Place, did_you_mean, each, usage_error
-from sweepgate.git import Git
 
 if TYPE_CHECKING:
     from sweepgate.config.settings import Settings
+
+
+CHANGELOG = "perf-changelog.yaml"
+
+
+def fragment_folder(changelog: str) -> str:
+    return f"{changelog.rpartition('.')[0] or changelog}.d"
 
 
 _INFERENCEX_THRESHOLDS = ("utils/evals/thresholds.yaml", "utils/evals/thresholds.json")
@@ -114,13 +120,6 @@ class Project:
         return [
             path for path in self.tree.listing(fragment_folder(self.changelog_file)) if path.endswith((".yaml", ".yml"))
         ]
-
-    @cached_property
-    def changelog(self) -> list[WrittenEntry]:
-        def read(path: str) -> list[WrittenEntry]:
-            return entries_in(self.document(path), fragment=path != self.changelog_file)
-
-        return [entry for entries in each(read, [self.changelog_file, *self.fragment_files]) for entry in entries]
 
     def _masters_in(self, folder: str) -> list[str]:
         return [path for path in self.tree.listing(folder) if path.endswith("-master.yaml")]

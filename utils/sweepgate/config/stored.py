@@ -6,14 +6,14 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from sweepgate.base.findings import InputError, Place
+from sweepgate.base.text import decode
 from sweepgate.config.model import M
-from sweepgate.config.text import decode
-from sweepgate.findings import InputError, Place
 
 
 def parse_json(data: bytes, file: str) -> Any:
     try:
-        return json.loads(decode(data))
+        return json.loads(decode(data, file))
     except (ValueError, RecursionError) as error:
         place = Place(file, getattr(error, "lineno", 1))
         message = f"invalid JSON: {getattr(error, 'msg', 'it is too deep or too long')}"

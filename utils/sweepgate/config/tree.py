@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from sweepgate import limits
-from sweepgate.git import Git
+from sweepgate.base import limits
+from sweepgate.base.git import Git
 
 
 def read_file(path: Path) -> bytes | None:

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from sweepgate import limits
+from sweepgate.base import limits
+from sweepgate.base.redaction import is_secret
 from sweepgate.config.model import Fault
-from sweepgate.redact import is_secret
 
 # What sweepgate tells a script about its point. Overriding one would make the point's label untrue.
 POINT_VARIABLES = frozenset(

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from sweepgate.experiments.lab import Lab
 from sweepgate.plan.jobs import Plan
-from sweepgate.run.sessions import dry_run_plan
+from sweepgate.run.preflight import dry_run_plan
 
 
 def run_ab(lab: Lab, base: Plan, head: Plan, repeats: int) -> tuple[list[Path], list[Path]]:

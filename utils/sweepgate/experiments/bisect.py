@@ -4,15 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from sweepgate.base.files import write_json
+from sweepgate.base.findings import InputError, usage_error
 from sweepgate.config.stored import read_json
 from sweepgate.experiments.lab import Lab, Variant, plan_variant
 from sweepgate.experiments.search import AccuracyJudge, MetricJudge, Suspects, clearance, first_bad
-from sweepgate.files import write_json
-from sweepgate.findings import InputError, usage_error
+from sweepgate.inferencex.export import benchmark_row
 from sweepgate.plan.jobs import Plan
-from sweepgate.results.compare import METRICS
-from sweepgate.results.export import benchmark_row
 from sweepgate.results.records import Result
+from sweepgate.verdict.compare import METRICS
 
 _CLEAR = 99.0
 

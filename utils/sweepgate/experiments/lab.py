@@ -5,19 +5,20 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from sweepgate.base.files import write_json
+from sweepgate.base.findings import usage_error
+from sweepgate.base.progress import Progress
 from sweepgate.config.model import Model
 from sweepgate.config.project import Project
 from sweepgate.config.stored import read_json
 from sweepgate.config.values import Env, Image
-from sweepgate.files import write_json
-from sweepgate.findings import usage_error
+from sweepgate.inferencex.export import export
 from sweepgate.plan.jobs import Job, Plan
-from sweepgate.plan.selection import Selection
-from sweepgate.planner import make_plan
 from sweepgate.results.folder import RunFolder, locked
 from sweepgate.run.context import RunOptions
-from sweepgate.run.progress import Progress
 from sweepgate.run.sweep import run_plan
+from sweepgate.selection.planner import make_plan
+from sweepgate.selection.selection import Selection
 
 EXPERIMENT_FILE = "experiment.json"
 
@@ -57,7 +58,7 @@ class Lab:
 
     def run(self, name: str, plan: Plan) -> RunFolder:
         options = self.options.model_copy(update={"resume": True, "nodes": dict(self.nodes)})
-        folder = run_plan(self.project, plan, self.folder / name, options, self.progress)
+        folder = run_plan(self.project, plan, self.folder / name, options, self.progress, export)
         for result in folder.results():
             if result.status == "ok" and result.provenance.node:
                 self.nodes.setdefault(result.curve.id, result.provenance.node)

@@ -2,8 +2,8 @@
 
 from contextlib import suppress
 
+from sweepgate.base.findings import usage_error
 from sweepgate.config.policy import Policy
-from sweepgate.findings import usage_error
 from sweepgate.github.api import ApiError
 from sweepgate.github.comment_commands import obey_comment
 from sweepgate.github.pulls import PullRequest, cancel_sweeps, set_status

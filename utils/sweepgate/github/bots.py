@@ -5,15 +5,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import quote
 
-from sweepgate.changes.affected import affected, scripts_of
+from sweepgate.base.findings import InputError
+from sweepgate.changelog.entries import read_entries
+from sweepgate.changelog.new_entries import new_entries
 from sweepgate.config.policy import Policy
 from sweepgate.config.project import Project
-from sweepgate.findings import InputError
 from sweepgate.github.paths import matching_paths, owners_of
 from sweepgate.github.pulls import PullRequest, cancel_sweeps, keep_comment, reporting_run, set_status
 from sweepgate.github.workflow import Workflow
-from sweepgate.plan.changes import new_entries
-from sweepgate.results.tables import plain
+from sweepgate.render.tables import plain
+from sweepgate.selection.affected import affected, scripts_of
 
 OPT_OUT = "no-auto-title"
 _MOST_TAGS = 3
@@ -52,7 +53,7 @@ def _touched(base: Project, head: Project) -> Touched:
     with suppress(InputError):  # the sweep's plan job reports broken files
         catalog, named = head.catalog, set()
         with suppress(InputError):
-            for entry in new_entries(base.changelog, head.changelog, allow_rewrite=True):
+            for entry in new_entries(read_entries(base), read_entries(head), allow_rewrite=True):
                 named.update(catalog.match(entry.key_patterns(), wildcards="*"))
         named.update(change.config_key for change in affected(base, head))
         for key in filter(named.__contains__, catalog.configs):

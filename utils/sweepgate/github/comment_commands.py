@@ -4,14 +4,14 @@ import re
 from typing import Any
 from urllib.parse import quote
 
+from sweepgate.base.findings import InputError
 from sweepgate.config.policy import Policy
-from sweepgate.findings import InputError
 from sweepgate.github.api import ApiError
 from sweepgate.github.pulls import PullRequest, cancel_sweeps, reply, reporting_run
 from sweepgate.github.request import Request, request_for_pull
+from sweepgate.github.selection_text import parse_selection
 from sweepgate.github.workflow import Workflow
-from sweepgate.plan.selection_arguments import parse_selection
-from sweepgate.results.tables import plain
+from sweepgate.render.tables import plain
 
 _USAGE = "the commands are /sweep SELECTION, /ci run [COMMIT], /ci retry and /ci cancel"
 

@@ -3,18 +3,18 @@
 from dataclasses import replace
 from typing import Literal
 
+from sweepgate.base.findings import COMMAND_LINE, Finding, InputError
 from sweepgate.check.engine import check
 from sweepgate.config.model import Model
 from sweepgate.config.project import Project
-from sweepgate.findings import COMMAND_LINE, Finding, InputError
 from sweepgate.github.paths import matching_paths
 from sweepgate.github.request import EVALS_ONLY, SKIP_MARK, Request
+from sweepgate.github.selection_text import parse_selection
 from sweepgate.github.shards import with_canary
 from sweepgate.plan.jobs import Plan, merge_jobs
-from sweepgate.plan.selection import Selection
-from sweepgate.plan.selection_arguments import parse_selection
-from sweepgate.planner import make_plan
-from sweepgate.run.sessions import dry_run_plan
+from sweepgate.run.preflight import dry_run_plan
+from sweepgate.selection.planner import make_plan
+from sweepgate.selection.selection import Selection
 
 
 class Decision(Model):

@@ -3,38 +3,29 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sweepgate import limits
+from sweepgate.base import limits
+from sweepgate.base.files import write_atomically
+from sweepgate.base.findings import Finding, InputError, count
 from sweepgate.config.policy import Policy
 from sweepgate.config.project import Project
 from sweepgate.config.stored import read_stored
-from sweepgate.files import write_atomically
-from sweepgate.findings import Finding, InputError, count
 from sweepgate.github.decision import Decision
 from sweepgate.github.pulls import PullRequest, State, keep_comment, reporting_run, set_status
 from sweepgate.github.request import Request
 from sweepgate.github.workflow import Workflow, add_summary
+from sweepgate.inferencex.export import export
+from sweepgate.inferencex.reading import run_of
 from sweepgate.plan.jobs import Plan
-from sweepgate.results.compare import Comparison, compare
+from sweepgate.render.plans import change_table, plan_table, plan_totals
+from sweepgate.render.report import render_report
+from sweepgate.render.results import accuracy_table, problem_table, speed_table
+from sweepgate.render.tables import Table, findings_table, markdown_sections, plain
+from sweepgate.render.verdicts import comparison_tables, headline
 from sweepgate.results.delivery import Delivery, reconcile
-from sweepgate.results.export import export
 from sweepgate.results.folder import RunFolder
 from sweepgate.results.history import History
-from sweepgate.results.reading import run_of
-from sweepgate.results.report import render_report
 from sweepgate.results.stores import store_at
-from sweepgate.results.tables import (
-    Table,
-    accuracy_table,
-    change_table,
-    findings_table,
-    markdown_sections,
-    plain,
-    plan_table,
-    plan_totals,
-    problem_table,
-    speed_table,
-)
-from sweepgate.results.verdicts import comparison_tables, headline
+from sweepgate.verdict.compare import Comparison, compare
 
 _HEADINGS = {"success": "passed", "pending": "waiting", "failure": "failed"}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pathspec import GitIgnoreSpec
 
-from sweepgate.config.text import decode
+from sweepgate.base.text import decode
 from sweepgate.config.tree import Tree
 
 
@@ -16,7 +16,7 @@ def matching_paths(patterns: Iterable[str], paths: Iterable[str]) -> list[str]:
 def owners_of(paths: Iterable[str], tree: Tree) -> list[str]:
     """Users and teams. For each path, the last matching line of CODEOWNERS wins."""
     data = next(filter(None, (tree.read(f"{folder}CODEOWNERS") for folder in (".github/", "", "docs/"))), b"")
-    rules = [words for line in decode(data).splitlines() if (words := line.partition("#")[0].split())]
+    rules = [words for line in decode(data, "CODEOWNERS").splitlines() if (words := line.partition("#")[0].split())]
 
     def covers(pattern: str, path: str) -> bool:
         # Unlike in gitignore, `docs/*` does not reach into subfolders.

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sweepgate import limits
+from sweepgate.base import limits
 from sweepgate.github.api import ApiError
 from sweepgate.github.workflow import Workflow
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from sweepgate import limits
-from sweepgate.files import file_name
+from sweepgate.base import limits
+from sweepgate.base.files import file_name
 from sweepgate.plan.jobs import Job, Plan, split_jobs
 
 CANARY = "canary"
@@ -11,7 +11,7 @@ CANARY = "canary"
 
 def with_canary(plan: Plan) -> tuple[Plan, str | None]:
     """Make the cheapest single-node point a job of its own, and give its id. A lone job needs none."""
-    fixed = [job for job in plan.jobs if job.curve.topology and not job.curve.agentic]
+    fixed = [job for job in plan.jobs if job.curve.topology and not job.curve.workload.planned_seconds]
     choices = [part for part in split_jobs(fixed, "points") if not part.evals]
     if len(plan.jobs) < 2 or not choices:
         return plan, None

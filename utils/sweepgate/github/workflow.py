@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from sweepgate.base.findings import usage_error
+from sweepgate.base.git import Git
 from sweepgate.config.stored import read_json
-from sweepgate.findings import usage_error
-from sweepgate.git import Git
 from sweepgate.github.api import Api
 
 

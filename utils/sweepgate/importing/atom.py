@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from sweepgate.base.findings import InputError, Place
 from sweepgate.config.project import load_document
 from sweepgate.config.stored import read_json
-from sweepgate.findings import InputError, Place
 from sweepgate.importing.recipe import Engine, Recipe, slug
 
 Workloads = dict[tuple[int, int], list[int]]

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
+from sweepgate.base.findings import InputError, did_you_mean, each
+from sweepgate.base.text import decode
 from sweepgate.config.model import Model, validate_document
 from sweepgate.config.project import load_document
-from sweepgate.config.text import decode
 from sweepgate.config.values import Concurrency, Count, Share, Size, Tokens
-from sweepgate.findings import InputError, did_you_mean, each
 from sweepgate.importing.recipe import Recipe, slug
 
 CAVEAT = "vLLM's thresholds come from its own prompt and scorer. Measure each model before you rely on its gate"
@@ -36,7 +36,7 @@ def read_evals(path: Path, runner: str) -> list[Recipe]:
     """A config file, or a `.txt` list of them."""
     if path.suffix != ".txt":
         return [_recipe(path, runner)]
-    names = [line.strip() for line in decode(path.read_bytes()).splitlines()]
+    names = [line.strip() for line in decode(path.read_bytes(), str(path)).splitlines()]
     return each(lambda name: _recipe(path.parent / name, runner), [name for name in names if name and name[0] != "#"])
 
 

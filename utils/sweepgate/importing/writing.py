@@ -7,14 +7,14 @@ from typing import Any
 import yaml
 from ruamel.yaml import YAML
 
-from sweepgate.adopt import LIBRARY, template
+from sweepgate.adopt.setup import LIBRARY, template
+from sweepgate.base.files import digest, write_atomically
+from sweepgate.base.findings import usage_error
+from sweepgate.base.text import decode
 from sweepgate.config.document import parse
 from sweepgate.config.model import validate_document
 from sweepgate.config.project import Project, catalog_of
 from sweepgate.config.runners import Runners
-from sweepgate.config.text import decode
-from sweepgate.files import digest, write_atomically
-from sweepgate.findings import usage_error
 from sweepgate.importing.recipe import Recipe, slug
 
 _MARK = re.compile(r"(?m)^# Written by `sweepgate import` \((\w+)\)\.\n")
@@ -77,7 +77,7 @@ def _marked(top: str, body: str) -> str:
 def _require_replaceable(project: Project, path: str) -> None:
     if (data := project.tree.read(path)) is None:
         return
-    mark, head = _MARK.search(text := decode(data)), project.git.find_commit("HEAD")
+    mark, head = _MARK.search(text := decode(data, path)), project.git.find_commit("HEAD")
     if not mark:
         raise usage_error(f"{path} exists, and no import wrote it", "Pass another --name, or move the file.")
     if mark[1] != digest(_MARK.sub("", text, count=1))[:8] and not (head and project.git.read(head, path) == data):
@@ -86,7 +86,7 @@ def _require_replaceable(project: Project, path: str) -> None:
 
 def _with_labels(project: Project, labels: dict[str, Any]) -> str:
     """The text of runners.yaml with the new labels, and its comments kept."""
-    old = decode(project.tree.read(project.runners_file) or b"")
+    old = decode(project.tree.read(project.runners_file) or b"", project.runners_file)
     if not (new := {label: facts for label, facts in labels.items() if label not in project.runners.labels}):
         return old
     editor, text = YAML(), io.StringIO()

@@ -8,15 +8,15 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from sweepgate.base.files import write_atomically, write_json
+from sweepgate.base.findings import InputError, Place, usage_error
+from sweepgate.base.logs import last_line
+from sweepgate.base.process import Command, running
+from sweepgate.base.text import decode
 from sweepgate.config.master import Accuracy
-from sweepgate.config.text import decode
-from sweepgate.files import write_atomically, write_json
-from sweepgate.findings import InputError, Place, usage_error
 from sweepgate.measure.endpoint import ROUTES, Endpoint
 from sweepgate.measure.relay import Tally, relay
 from sweepgate.results.scores import Score
-from sweepgate.system.logs import last_line
-from sweepgate.system.process import Command, running
 
 _REQUEST_TIMEOUT = 1800
 _GSM8K_SHOTS = 5
@@ -43,7 +43,7 @@ def local_questions(path: Path) -> dict[str, list[dict[str, str]]]:
 def _questions(file: Path) -> list[dict[str, str]]:
     remedy = 'Write one question per line: {"question": "...", "answer": "... #### 42"}'
     rows = []
-    for number, line in enumerate(decode(file.read_bytes()).split("\n"), 1):
+    for number, line in enumerate(decode(file.read_bytes(), str(file)).split("\n"), 1):
         try:
             if line.strip():
                 row = json.loads(line)

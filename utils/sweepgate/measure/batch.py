@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import Connection, Pipe, wait
 
 from sweepgate.measure.endpoint import Endpoint
-from sweepgate.measure.stream import Outcome
+from sweepgate.measure.stream import RequestRecord
 from sweepgate.measure.worker import Share, Update
 
 # Called several times a second with requests done, requests in all, and whether bytes arrived. It may raise.
@@ -23,7 +23,7 @@ class ClientDiedError(Exception):
 
 @dataclass
 class Batch:
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[RequestRecord] = field(default_factory=list)
     # The gaps between events of all successful requests, in seconds. Nothing else grows with the tokens.
     gaps: "array[float]" = field(default_factory=lambda: array("f"))
     lags: "array[float]" = field(default_factory=lambda: array("f"))

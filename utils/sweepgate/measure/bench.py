@@ -9,11 +9,11 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from sweepgate.launch.load import Load
 from sweepgate.measure.batch import Batch, send_batch
 from sweepgate.measure.endpoint import ROUTES, Endpoint
 from sweepgate.measure.metrics import summarise
-from sweepgate.measure.options import Load
-from sweepgate.measure.prompts import Prompt, make_workload
+from sweepgate.measure.prompts import Prompt, make_prompts
 from sweepgate.measure.tokenizer import Tokenizer, load_tokenizer
 
 # Called with the phase, and then as `batch.Watch` is.
@@ -33,7 +33,7 @@ def measure(load: Load, watch: PhaseWatch = lambda *_: None) -> dict[str, Any]:
     """InferenceX's raw result, plus `failed`, `valid` and the reasons."""
     endpoint, tokenizer = Endpoint.parse(load.url, load.api_key_env), tokenizer_for(load)
     seed = secrets.randbits(32) if load.seed is None else load.seed
-    workload = make_workload(load, tokenizer, seed)
+    workload = make_prompts(load, tokenizer, seed)
     dialects = list(_FULL_LENGTH)
 
     def send(phase: str, prompts: list[Prompt], processes: int) -> Batch:

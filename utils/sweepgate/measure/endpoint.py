@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from sweepgate.findings import usage_error
+from sweepgate.base.findings import usage_error
 
 ROUTES = {"completions": "/v1/completions", "chat": "/v1/chat/completions"}
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sweepgate.launch.load import Load
 from sweepgate.measure.batch import Batch
-from sweepgate.measure.options import Load
-from sweepgate.measure.prompts import Workload
-from sweepgate.measure.stream import Outcome
+from sweepgate.measure.prompts import PromptSet
+from sweepgate.measure.stream import RequestRecord
 from sweepgate.measure.tokenizer import Tokenizer
 
 MOST_FAILED_PERCENT = 5
@@ -22,7 +22,7 @@ BUSY_CPU_SHARE = 0.8
 BUSY_LAG_MS = 50
 
 
-def summarise(load: Load, workload: Workload, batch: Batch, tokenizer: Tokenizer | None) -> dict[str, Any]:
+def summarise(load: Load, workload: PromptSet, batch: Batch, tokenizer: Tokenizer | None) -> dict[str, Any]:
     """What was not measured is absent."""
     good = [outcome for outcome in batch.outcomes if not outcome.failure]
     start, end = min(o.sent for o in batch.outcomes), max(o.ended for o in batch.outcomes)
@@ -70,13 +70,13 @@ def too_many_failed(result: dict[str, Any]) -> list[str]:
     return [f"{failed} of {sent} requests failed" + (f" ({causes})" if causes else "")]
 
 
-def _failures(outcomes: list[Outcome]) -> list[dict[str, Any]]:
+def _failures(outcomes: list[RequestRecord]) -> list[dict[str, Any]]:
     examples = {outcome.failure: outcome.detail[:300] for outcome in reversed(outcomes)}
     counts = Counter(outcome.failure for outcome in outcomes if outcome.failure)
     return [{"reason": reason, "count": count, "example": examples[reason]} for reason, count in counts.most_common()]
 
 
-def _totals(good: list[Outcome], inputs: list[int | None], duration: float) -> dict[str, float]:
+def _totals(good: list[RequestRecord], inputs: list[int | None], duration: float) -> dict[str, float]:
     output = sum(outcome.output_tokens for outcome in good)
     totals = {"total_output_tokens": output, "request_throughput": len(good) / duration}
     totals["output_throughput"] = output / duration
@@ -88,7 +88,7 @@ def _totals(good: list[Outcome], inputs: list[int | None], duration: float) -> d
     return totals
 
 
-def _latencies(good: list[Outcome], batch: Batch) -> dict[str, float]:
+def _latencies(good: list[RequestRecord], batch: Batch) -> dict[str, float]:
     # A reply that came in one read has no measurable time per token.
     streamed = [o for o in good if o.output_tokens > 1 and o.last > o.first]
     samples = {
@@ -127,7 +127,7 @@ def _client(batch: Batch) -> dict[str, float]:
     return client
 
 
-def _mislabelled(good: list[Outcome], workload: Workload) -> list[str]:
+def _mislabelled(good: list[RequestRecord], workload: PromptSet) -> list[str]:
     extra = UNSEEN_TEMPLATE_ALLOWANCE if workload.unseen_template else 0
     kinds = {
         "prompt": ([(o.prompt_tokens, workload.prompts[o.index].tokens) for o in good if o.prompt_tokens], extra),
@@ -141,7 +141,7 @@ def _mislabelled(good: list[Outcome], workload: Workload) -> list[str]:
     return reasons
 
 
-def _doubts(result: dict[str, Any], good: list[Outcome], tokenizer: Tokenizer | None) -> list[str]:
+def _doubts(result: dict[str, Any], good: list[RequestRecord], tokenizer: Tokenizer | None) -> list[str]:
     notes, client = [], result["client"]
     if result["duration"] > 1 and (client["cpu_share"] > BUSY_CPU_SHARE or client.get("mean_lag_ms", 0) > BUSY_LAG_MS):
         busy = f"{client['cpu_share']:.0%} of a core, {client.get('mean_lag_ms', 0):.0f} ms lag"

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from sweepgate.base.gpus import Reading, number, read_gpus
 from sweepgate.results.records import Power
-from sweepgate.system.gpus import Reading, number, read_gpus
 
 _INTERVAL = 1.0
 _LONGEST_GAP = 3.0

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sweepgate.findings import usage_error
-from sweepgate.measure.options import Load
+from sweepgate.base.findings import usage_error
+from sweepgate.launch.load import Load
 from sweepgate.measure.tokenizer import Tokenizer
 
 # Each is one token, after a space, in the tokenizers of today's models.
@@ -29,7 +29,7 @@ class Prompt:
 
 
 @dataclass
-class Workload:
+class PromptSet:
     prompts: list[Prompt]
     # Not a copy of a timed prompt, which a prefix cache would then hold.
     warmup: Prompt
@@ -46,7 +46,7 @@ def draw_lengths(isl: int, osl: int, count: int, ratio: float) -> tuple[list[int
     return inputs, outputs
 
 
-def make_workload(load: Load, tokenizer: Tokenizer | None, seed: int) -> Workload:
+def make_prompts(load: Load, tokenizer: Tokenizer | None, seed: int) -> PromptSet:
     chat = load.endpoint == "chat"
     frame = tokenizer.chat_frame if tokenizer and (chat or load.use_chat_template) else None
     overhead = tokenizer.count("a".join(frame)) - 1 if tokenizer and frame else 0
@@ -67,7 +67,7 @@ def make_workload(load: Load, tokenizer: Tokenizer | None, seed: int) -> Workloa
             framed = [text.join(frame) for text in texts]
             texts, lengths = texts if chat else framed, list(map(len, tokenizer.encode(framed)))
         prompts += map(Prompt, texts, lengths, outputs[start : start + step])
-    workload = Workload(prompts[:-1], prompts[-1], unseen_template=chat and not frame, templated=chat or bool(frame))
+    workload = PromptSet(prompts[:-1], prompts[-1], unseen_template=chat and not frame, templated=chat or bool(frame))
     if load.use_chat_template and not workload.templated:
         workload.notes.append("no chat template was found, so the prompts are plain")
     return workload

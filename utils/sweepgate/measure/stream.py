@@ -15,7 +15,7 @@ _MOST_LINE_BYTES = 2**24
 
 
 @dataclass
-class Outcome:
+class RequestRecord:
     index: int
     # Readings of `perf_counter`, which all processes of a machine share.
     sent: float
@@ -39,7 +39,7 @@ class Reply(asyncio.Protocol):
 
     def __init__(self, index: int, request: bytes, wanted: int, keep_text: bool) -> None:
         self.request, self.wanted = request, wanted
-        self.done: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
+        self.done: asyncio.Future[RequestRecord] = asyncio.get_running_loop().create_future()
         self.parser: Any = httptools.HttpResponseParser(self)
         self.transport: asyncio.Transport | None = None
         self.pieces: list[str] | None = [] if keep_text else None
@@ -48,7 +48,7 @@ class Reply(asyncio.Protocol):
         self.counted: int | None = None
         self.partial = self.other = b""
         self.now = perf_counter()
-        self.outcome = Outcome(index, self.now)
+        self.outcome = RequestRecord(index, self.now)
 
     def connection_made(self, transport: Any) -> None:
         self.transport = transport

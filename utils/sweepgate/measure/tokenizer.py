@@ -11,7 +11,7 @@ import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
-from sweepgate.findings import usage_error
+from sweepgate.base.findings import usage_error
 
 _REMEDY = "Name one with --tokenizer, or pass --no-tokenizer (in a launch script: `client --no-tokenizer`)."
 

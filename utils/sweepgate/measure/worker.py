@@ -18,7 +18,7 @@ from time import perf_counter, process_time
 
 import uvloop
 
-from sweepgate.measure.stream import Outcome, Reply
+from sweepgate.measure.stream import Reply, RequestRecord
 
 TEXT_SAMPLES = 4
 _TICK = 0.05
@@ -38,7 +38,7 @@ class Share:
 
 @dataclass
 class Update:
-    outcomes: list[Outcome] = field(default_factory=list)
+    outcomes: list[RequestRecord] = field(default_factory=list)
     alive: bool = False
     # How late this process's own timer fired, in seconds.
     lag: float | None = None
@@ -50,7 +50,7 @@ async def _run(share: Share, updates: SimpleQueue[Update]) -> None:
     loop = asyncio.get_running_loop()
     secure = {"ssl": ssl.create_default_context(), "server_hostname": share.host} if share.tls else {}
     address = _reachable_address(share)
-    finished: list[Outcome] = []
+    finished: list[RequestRecord] = []
 
     async def slot(requests: Iterator[tuple[int, bytes, int]]) -> None:
         for index, request, wanted in requests:

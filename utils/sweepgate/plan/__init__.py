@@ -1,1 +1,1 @@
-"""Turns configs and changelog entries into curves, jobs and matrix rows. Does no I/O."""
+"""Turns configs into curves, points and jobs. Does no I/O."""

@@ -1,30 +1,13 @@
 """Curves: all that stays fixed while concurrency varies."""
 
 from dataclasses import dataclass
-from decimal import Decimal
-from typing import Literal
 
-from sweepgate.config.master import Accuracy, OffloadBackend, Router, Scenario, Speculation, Topology, Worker
+from sweepgate.base.findings import Place
+from sweepgate.config.master import Accuracy, Router, Speculation, Topology, Worker
 from sweepgate.config.model import Model
-from sweepgate.findings import Place
-
-_LENGTH_NAMES = {(1024, 1024): "1k1k", (8192, 1024): "8k1k"}
-
-
-def length_name(isl: int, osl: int) -> str:
-    return _LENGTH_NAMES.get((isl, osl), f"{isl}_{osl}")
-
-
-class Agentic(Model):
-    kv_offloading: Literal["none", "dram"] = "none"
-    kv_offload_backend: OffloadBackend | None = None
-    dram_utilization: Decimal | None = None
-    total_cpu_dram_gb: int = 0
-    duration: int = 3600
-
-    @property
-    def offload_name(self) -> str:
-        return f"kvdram-{self.kv_offload_backend.name}" if self.kv_offload_backend else "kvnone"
+from sweepgate.plan.workloads.agentic import Agentic
+from sweepgate.plan.workloads.fixed_length import FixedLength
+from sweepgate.plan.workloads.protocol import Workload
 
 
 class Curve(Model):
@@ -53,12 +36,8 @@ class Curve(Model):
     accuracy: Accuracy | None = None
 
     @property
-    def scenario(self) -> Scenario:
-        return "agentic-coding" if self.agentic else "fixed-seq-len"
-
-    @property
-    def workload(self) -> str:
-        return "agentic" if self.agentic else length_name(self.isl, self.osl)
+    def workload(self) -> Workload:
+        return self.agentic or FixedLength(self.isl, self.osl)
 
     @property
     def workers(self) -> dict[str, Worker]:
@@ -68,10 +47,6 @@ class Curve(Model):
     @property
     def gpus(self) -> int:
         return self.topology.gpus if self.topology else sum(w.gpus * w.num_worker for w in self.workers.values())
-
-    @property
-    def max_model_len(self) -> int:
-        return 0 if self.agentic else self.isl + self.osl + 256
 
     @property
     def settings(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 from sweepgate.plan.curves import Curve, Slice
-from sweepgate.plan.matrix import deployment
+from sweepgate.plan.recipe import deployment
 
 LOWEST_ELIGIBLE_CONC = 16
 WHICH_ROWS = f"Evals are chosen among 8k1k rows with a concurrency of {LOWEST_ELIGIBLE_CONC} or more, and agentic rows."
@@ -14,7 +14,7 @@ def mark_evals(rows: list[Slice], *, agentic: bool) -> list[Slice]:
     """The same rows, each with its `eval_concs`."""
     groups: dict[Hashable, dict[int, Slice]] = {}
     for index, row in enumerate(rows):
-        if row.curve.workload == "8k1k" or (agentic and row.curve.agentic):
+        if row.curve.workload.name == "8k1k" or (agentic and row.curve.agentic):
             groups.setdefault(_group(row.curve), {})[index] = row
     chosen = {index: conc for group in groups.values() for index, conc in _choose(group)}
     return [replace(row, eval_concs=(chosen[i],) if i in chosen else ()) for i, row in enumerate(rows)]
@@ -26,7 +26,7 @@ def eval_rows(rows: list[Slice], *, everything: bool) -> list[Slice]:
         return [row for row in mark_evals(rows, agentic=True) if row.eval_concs]
     merged: dict[Hashable, Slice] = {}
     for index, row in enumerate(rows):
-        if row.curve.workload not in ("8k1k", "agentic"):
+        if row.curve.workload.name not in ("8k1k", "agentic"):
             continue
         if not row.curve.workers:
             merged[index] = replace(row, eval_concs=row.concs)

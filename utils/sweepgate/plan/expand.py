@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 
-from sweepgate import limits
+from sweepgate.base import limits
+from sweepgate.base.findings import InputError
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.master import SCENARIOS, AgenticItem, Config, FixedItem, Parallelism, Scenario, SearchEntry
 from sweepgate.config.runners import Hardware
-from sweepgate.findings import InputError
-from sweepgate.plan.curves import Agentic, Curve, Slice
+from sweepgate.plan.curves import Curve, Slice
 from sweepgate.plan.ids import name_curves
+from sweepgate.plan.workloads.agentic import Agentic
 
 # InferenceX never offloads to more than 3 TB of a node's memory.
 _MOST_DRAM_MIB = 2_861_022
@@ -27,7 +28,7 @@ def expand(catalog: Catalog, keys: Iterable[str], scenarios: Iterable[Scenario] 
         hardware = catalog.runners.hardware_of(config.runner)
         curves = name_curves([_curve(key, config, item, entry, hardware) for _, item, entry in entries], config.env)
         for curve, (path, _, entry) in zip(curves, entries, strict=True):
-            if curve.scenario in wanted:
+            if curve.workload.scenario in wanted:
                 slices.append(Slice(curve, _concs(entry), catalog.place(key, *path), _range_ends(entry)))
     return slices
 

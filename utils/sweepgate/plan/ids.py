@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from sweepgate.base.files import digest
 from sweepgate.config.master import Topology
-from sweepgate.files import digest
 from sweepgate.plan.curves import Curve
 
 
@@ -31,7 +31,7 @@ def readable_id(curve: Curve) -> str:
         parts.append(curve.spec_decoding)
     if curve.agentic and curve.agentic.kv_offload_backend:
         parts.append(curve.agentic.offload_name)
-    return f"{curve.config_key}/{curve.workload}/{'-'.join(parts)}"
+    return f"{curve.config_key}/{curve.workload.name}/{'-'.join(parts)}"
 
 
 def _topology_name(topology: Topology) -> str:

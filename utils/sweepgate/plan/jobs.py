@@ -1,17 +1,16 @@
 """The plan: a commit and its jobs. It is stored as JSON and replays anywhere."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, Literal
 
-from sweepgate.config.changelog import Entry
+from sweepgate.changelog.entries import Entry
 from sweepgate.config.model import Model
 from sweepgate.config.values import Concurrency, RepoPath
 from sweepgate.plan.curves import Curve, Slice
-from sweepgate.plan.differences import REMOVAL
 
 Split = Literal["curves", "points"]
 # Who runs the benchmark: sweepgate, the script itself, or the runner's launcher command.
-Driver = Literal["sweepgate", "script", "launcher"]
+DriverName = Literal["sweepgate", "script", "launcher"]
 
 
 class Point(Model):
@@ -28,7 +27,7 @@ class Job(Model):
     config_key: str
     runner: str
     script: RepoPath | None = None
-    driver: Driver
+    driver: DriverName
     gpus: int
     points: tuple[Point, ...]
     evals: tuple[Point, ...] = ()
@@ -110,7 +109,7 @@ class Plan(Model):
 
 
 def make_jobs(
-    throughput: list[Slice], evals: list[Slice], launch: Callable[[Curve], tuple[str | None, Driver]]
+    throughput: list[Slice], evals: list[Slice], launch: Callable[[Curve], tuple[str | None, DriverName]]
 ) -> list[Job]:
     """One job per curve, however many entries list its points."""
     curves = {part.curve.id: part.curve for part in (*throughput, *evals)}
@@ -155,11 +154,11 @@ def merge_jobs(jobs: Iterable[Job]) -> list[Job]:
     return [job for job in merged.values() if job.tasks]
 
 
-def split_jobs(jobs: Iterable[Job], split: Split) -> list[Job]:
+def split_jobs(jobs: Iterable[Job], split: Split, one_point_scripts: Collection[str] = ()) -> list[Job]:
     """Give points a job each where asked, or where they cannot share a server. An eval stays with its point."""
     parts = []
     for job in jobs:
-        alone = job.curve.topology and (job.curve.agentic or job.driver == "script")
+        alone = job.curve.topology and (not job.curve.workload.shares_server or job.script in one_point_scripts)
         if split == "curves" and not alone:
             parts.append(job)
             continue
@@ -168,3 +167,6 @@ def split_jobs(jobs: Iterable[Job], split: Split) -> list[Job]:
             update = {"id": job.curve.point_id(conc), "points": points.get(conc, ()), "evals": evals.get(conc, ())}
             parts.append(job.model_copy(update=update))
     return parts
+
+
+REMOVAL = "Remove "

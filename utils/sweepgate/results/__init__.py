@@ -1,1 +1,1 @@
-"""Records, run folders, history, statistics and reports."""
+"""Records, run folders, history and its stores. It holds no statistics and no text for people."""

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from sweepgate.base.findings import Finding, InputError, Place
 from sweepgate.config.stored import read_stored
-from sweepgate.findings import Finding, InputError, Place
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.records import Result
 

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from sweepgate.base.files import file_name, write_atomically, write_json
+from sweepgate.base.findings import usage_error
 from sweepgate.config.stored import read_stored
-from sweepgate.files import file_name, write_atomically, write_json
-from sweepgate.findings import usage_error
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.records import Result
 

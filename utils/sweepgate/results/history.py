@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 
+from sweepgate.base.files import digest
+from sweepgate.base.findings import Place, did_you_mean, usage_error
 from sweepgate.config.model import Model
 from sweepgate.config.project import Project
 from sweepgate.config.stored import from_stored, parse_json
-from sweepgate.files import digest
-from sweepgate.findings import Place, did_you_mean, usage_error
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.runs import Measurement, Run, aligned
 from sweepgate.results.stores import Store, store_at

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from sweepgate.config.model import Model
 from sweepgate.config.signatures import Retry
+from sweepgate.launch.command import Launch
 from sweepgate.plan.curves import Curve
-from sweepgate.plan.launch import Launch
 from sweepgate.results.scores import Score
 
 Status = Literal["ok", "invalid", "failed", "skipped"]

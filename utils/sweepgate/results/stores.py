@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from sweepgate.files import write_atomically
-from sweepgate.findings import usage_error
-from sweepgate.git import Git
+from sweepgate.base.files import write_atomically
+from sweepgate.base.findings import usage_error
+from sweepgate.base.git import Git
 
 _ATTEMPTS = 30
 _AUTHOR = {

@@ -1,1 +1,1 @@
-"""Launch scripts, the life of a server, back ends and failure triage."""
+"""The life of a job: drivers, back ends, schedulers and failure triage."""

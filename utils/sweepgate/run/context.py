@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from sweepgate import __version__
+from sweepgate.base.progress import Progress
 from sweepgate.config.model import Model
 from sweepgate.config.runners import BackendName, Runners, Site
 from sweepgate.config.settings import Settings
 from sweepgate.plan.jobs import Job, Plan, Point
 from sweepgate.results.folder import RunFolder
 from sweepgate.results.records import Failure, Provenance, Result, Status
-from sweepgate.run.progress import Progress
 
 
 class RunOptions(Model):

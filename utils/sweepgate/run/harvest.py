@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from sweepgate.config.master import Accuracy
+from sweepgate.launch.steps import Step
 from sweepgate.measure.accuracy import EvalError, read_score
 from sweepgate.measure.metrics import TOKEN_ALLOWANCE, too_many_failed
 from sweepgate.measure.power import power_of, read_telemetry
 from sweepgate.plan.curves import Curve
 from sweepgate.results.records import agentic_fault
 from sweepgate.run.failure import Found, judged
-from sweepgate.run.sessions import Step
 
 
 def harvest(curve: Curve, step: Step, files: Path, accuracy: Accuracy) -> Found:

@@ -8,24 +8,25 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from sweepgate.files import file_digest
+from sweepgate.base.files import file_digest
+from sweepgate.base.gpus import occupied, read_gpus
+from sweepgate.base.logs import log_lines
+from sweepgate.base.slurm import SlurmError
+from sweepgate.launch.steps import Step
 from sweepgate.plan.jobs import Job
 from sweepgate.results.records import Failure, Provenance
 from sweepgate.run.backends import backend_for
 from sweepgate.run.backends.local import Local
 from sweepgate.run.context import Context
+from sweepgate.run.default_kernels import fallbacks
 from sweepgate.run.failure import Found, PhaseError
 from sweepgate.run.harvest import harvest
 from sweepgate.run.self_driven import drive
 from sweepgate.run.server import Server
-from sweepgate.run.sessions import Step, sessions
+from sweepgate.run.sessions import sessions
 from sweepgate.run.starting import Starter
 from sweepgate.run.steps import Bench, accuracy_of
 from sweepgate.run.triage import invalidation, triage
-from sweepgate.system.gpus import occupied, read_gpus
-from sweepgate.system.logs import log_lines
-from sweepgate.system.slurm import SlurmError
-from sweepgate.tables.fallbacks import fallbacks
 
 
 def run_job(context: Context, job: Job, steps: list[Step]) -> None:

@@ -8,15 +8,15 @@ from collections import deque
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from sweepgate.files import write_json
+from sweepgate.base.files import write_json
+from sweepgate.base.logs import log_lines
+from sweepgate.base.process import clean_up_only, running
+from sweepgate.base.slurm import SlurmError, ask, has_ended, job_state, wait_for_end
+from sweepgate.launch.placement import seats
 from sweepgate.plan.jobs import Job
 from sweepgate.results.records import Failure
 from sweepgate.run.context import Context
-from sweepgate.run.placement import seats
 from sweepgate.run.triage import triage
-from sweepgate.system.logs import log_lines
-from sweepgate.system.process import clean_up_only, running
-from sweepgate.system.slurm import SlurmError, ask, has_ended, job_state, wait_for_end
 
 _CLEAN_UP_SECONDS = 60
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from sweepgate.base.logs import last_line
+from sweepgate.base.process import Command, clean_up_only
+from sweepgate.base.redaction import redact, secrets_in
+from sweepgate.base.slurm import has_ended, job_state, submitted_from
 from sweepgate.config.runners import Site
-from sweepgate.redact import redact, secrets_in
+from sweepgate.launch.steps import Step
 from sweepgate.run.failure import PhaseError
-from sweepgate.run.sessions import Step
 from sweepgate.run.starting import Starter
-from sweepgate.system.logs import last_line
-from sweepgate.system.process import Command, clean_up_only
-from sweepgate.system.slurm import has_ended, job_state, submitted_from
 
 _NOT_COPIED = {".git", ".venv", ".tools", "node_modules", "runs", "__pycache__"}
 

@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from sweepgate.base.gpus import Reading
+from sweepgate.base.process import Process
 from sweepgate.measure.endpoint import Endpoint
 from sweepgate.run.failure import PhaseError
-from sweepgate.system.gpus import Reading
-from sweepgate.system.process import Process
 
 
 @dataclass

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from sweepgate.base.logs import last_line
+from sweepgate.base.ports import reserved_port
+from sweepgate.base.process import Command, Process, running
 from sweepgate.config.settings import Deadlines
+from sweepgate.launch.placement import ROUTER, Seat, has_router, seats
+from sweepgate.launch.steps import Step
+from sweepgate.launch.variables import role_variables
 from sweepgate.measure.endpoint import ROUTES, Endpoint
 from sweepgate.plan.jobs import Job
 from sweepgate.run.backends.protocol import Backend, Node, Start
 from sweepgate.run.failure import PhaseError
-from sweepgate.run.placement import ROUTER, Seat, has_router, seats
 from sweepgate.run.server import Server
-from sweepgate.run.sessions import Step
-from sweepgate.run.variables import role_variables
-from sweepgate.system.logs import last_line
-from sweepgate.system.ports import reserved_port
-from sweepgate.system.process import Command, Process, running
 
 
 @dataclass

@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from sweepgate.base.files import write_atomically
+from sweepgate.base.progress import Progress
 from sweepgate.config.master import Accuracy
 from sweepgate.config.settings import Settings
-from sweepgate.files import write_atomically
+from sweepgate.launch.steps import Step
 from sweepgate.measure.accuracy import EvalError, evaluate, local_questions, require_lm_eval
 from sweepgate.measure.batch import ClientDiedError
 from sweepgate.measure.bench import measure, tokenizer_for
@@ -17,9 +19,7 @@ from sweepgate.measure.power import as_telemetry, power_of, sampling
 from sweepgate.measure.probe import probe
 from sweepgate.plan.curves import Curve
 from sweepgate.run.failure import Found, PhaseError, judged
-from sweepgate.run.progress import Progress
 from sweepgate.run.server import Server
-from sweepgate.run.sessions import Step
 
 
 def accuracy_of(curve: Curve, settings: Settings, root: Path) -> Accuracy:
@@ -104,7 +104,10 @@ class Bench:
 
         folder.mkdir(parents=True, exist_ok=True)
         files = Path(tempfile.mkdtemp(prefix="lm-eval-", dir=folder))
-        accuracy, context = accuracy_of(self.curve, self.settings, self.root), self.curve.max_model_len or 16384
+        accuracy, context = (
+            accuracy_of(self.curve, self.settings, self.root),
+            self.curve.workload.max_model_len or 16384,
+        )
         model = step.client.load.model
         return judged(
             evaluate(

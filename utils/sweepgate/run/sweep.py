@@ -2,26 +2,35 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from sweepgate.base.findings import usage_error
+from sweepgate.base.process import end_leftovers
+from sweepgate.base.progress import Progress
 from sweepgate.config.project import Project
 from sweepgate.config.runners import Runners
-from sweepgate.findings import usage_error
+from sweepgate.launch.checkout import checked_out, source_of
+from sweepgate.launch.steps import Resolver, Step
 from sweepgate.plan.jobs import Job, Plan
-from sweepgate.results.export import export
 from sweepgate.results.folder import RunFolder, locked
-from sweepgate.run.checkout import checked_out, source_of
+from sweepgate.results.records import Result
 from sweepgate.run.context import Context, Order, RunOptions
 from sweepgate.run.job import run_job
-from sweepgate.run.progress import Progress
+from sweepgate.run.preflight import resolve
 from sweepgate.run.queue import run_on_slurm
-from sweepgate.run.sessions import Resolver, Step, resolve
 from sweepgate.run.steps import prepare
-from sweepgate.system.process import end_leftovers
 
 
-def run_plan(project: Project, plan: Plan, output: Path, options: RunOptions, progress: Progress) -> RunFolder:
+def run_plan(
+    project: Project,
+    plan: Plan,
+    output: Path,
+    options: RunOptions,
+    progress: Progress,
+    export: Callable[[list[Result], Path], None],
+) -> RunFolder:
     source, folder = source_of(project, plan), RunFolder(output.resolve())
     settings = source.settings
     if options.start_timeout:

@@ -6,8 +6,8 @@ Descriptions are prose, so this reads only plain claims, and passes over text ab
 import re
 from collections.abc import Iterator
 
+from sweepgate.base.findings import Finding
 from sweepgate.check.subject import Subject
-from sweepgate.findings import Finding
 from sweepgate.plan.curves import Slice
 
 _NOT_A_CLAIM = re.compile(
@@ -41,7 +41,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
 
 
 def _faults(sentence: str, slices: list[Slice]) -> Iterator[str]:
-    workloads = {part.curve.workload for part in slices}
+    workloads = {part.curve.workload.name for part in slices}
     for claim in re.finditer(_LENGTHS, sentence, re.I):
         isl, osl = (
             (int(claim["ik"]) * 1024, int(claim["ok"]) * 1024)

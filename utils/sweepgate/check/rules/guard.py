@@ -1,7 +1,7 @@
 """A planned point trips a guard of its script."""
 
+from sweepgate.base.findings import Finding
 from sweepgate.check.subject import Subject
-from sweepgate.findings import Finding
 
 
 def findings(subject: Subject) -> list[Finding]:

@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 
+from sweepgate.base.findings import Finding, Place
 from sweepgate.check.subject import Subject
-from sweepgate.config.content import code_lines
-from sweepgate.findings import Finding, Place
+from sweepgate.launch.content import code_lines
+from sweepgate.launch.scripts import missing_script
 from sweepgate.plan.jobs import Job
-from sweepgate.plan.scripts import missing_script
 
 _INCLUDE = re.compile(r"""^(?:source|\.)\s+"?(?:\$\(dirname [^)]*\)|\$\{BASH_SOURCE[^}]*%/\*\})"?/([\w./-]+)"?$""")
 _ENGINE = re.compile(r"\b(sglang|vllm|atom)[. ](?:serve|launch_server|entrypoints)\b")

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from sweepgate.base.findings import Finding
+from sweepgate.changelog.entries import WrittenEntry
+from sweepgate.changelog.links import AUTO, PULL_REQUEST, link_of
 from sweepgate.check.subject import Subject
-from sweepgate.config.changelog import WrittenEntry
-from sweepgate.findings import Finding
-from sweepgate.log.links import AUTO, PULL_REQUEST, link_of
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
-    for entry in subject.project.changelog:
+    for entry in subject.entries:
         new = entry in subject.new_entries
         if fault := fault_of(entry, subject.pr if new else None):
             remedy = (

@@ -4,8 +4,8 @@ import re
 import subprocess
 from collections.abc import Iterator
 
+from sweepgate.base.findings import Finding, Place
 from sweepgate.check.subject import Subject
-from sweepgate.findings import Finding, Place
 
 
 def findings(subject: Subject) -> Iterator[Finding]:

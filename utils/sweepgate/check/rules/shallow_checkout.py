@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from sweepgate.base.findings import Finding, Place
 from sweepgate.check.subject import Subject
-from sweepgate.config.content import code_lines
-from sweepgate.findings import Finding, Place
+from sweepgate.launch.content import code_lines
 
 _FILES = re.compile(r".*\.(sh|slurm|dockerfile)|(.*/)?Dockerfile[^/]*|\.github/(workflows|actions)/.*\.ya?ml", re.I)
 _GIT = re.compile(

@@ -1,7 +1,7 @@
 """A single-node topology is larger than its runner's node."""
 
+from sweepgate.base.findings import Finding
 from sweepgate.check.subject import Subject
-from sweepgate.findings import Finding
 
 
 def findings(subject: Subject) -> list[Finding]:

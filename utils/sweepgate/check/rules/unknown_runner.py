@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from sweepgate.base.findings import Finding, Place, did_you_mean
+from sweepgate.base.text import decode
 from sweepgate.check.subject import Subject
 from sweepgate.config.document import Map
-from sweepgate.config.text import decode
-from sweepgate.findings import Finding, Place, did_you_mean
 
 ATOM_RUNNERS = ".github/runner-config.yml"
 _GITHUBS_OWN = re.compile(r"(ubuntu|windows|macos)-.*|self-hosted|linux|windows|macos|x64|arm|arm64", re.I)
@@ -36,7 +36,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
 
 def _in_catalogues(subject: Subject) -> Iterator[tuple[str, Place]]:
     for path in subject.project.tree.listing(".github/benchmark"):
-        text = decode(subject.read(path)) if path.endswith(".json") else ""
+        text = decode(subject.read(path), path) if path.endswith(".json") else ""
         for match in re.finditer(r'"runner"\s*:\s*"([^"]+)"', text):
             yield match[1], Place(path, text.count("\n", 0, match.start()) + 1)
 

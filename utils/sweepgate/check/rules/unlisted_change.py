@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from sweepgate.changes.affected import affected
+from sweepgate.base.findings import Finding
 from sweepgate.check.subject import Subject
-from sweepgate.findings import Finding
+from sweepgate.selection.affected import affected
 
 
 def findings(subject: Subject) -> Iterator[Finding]:

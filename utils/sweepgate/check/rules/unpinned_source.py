@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from sweepgate.base.findings import Finding
 from sweepgate.check.subject import Subject
-from sweepgate.findings import Finding
 
 _MOVING_WORD = re.compile(r"(^|[-_.])(latest|nightly|main|master|dev|stable|edge)($|[-_.])")
 _DATE_OR_HASH = re.compile(

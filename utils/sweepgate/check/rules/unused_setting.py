@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
+from sweepgate.base.findings import Finding, InputError
 from sweepgate.check.subject import Subject
-from sweepgate.config.content import code_lines, files_used
-from sweepgate.findings import Finding, InputError
+from sweepgate.launch.content import code_lines, files_used
+from sweepgate.launch.scripts import find_script
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Job
-from sweepgate.plan.scripts import find_script
 
 _VARIABLES = {"ep": "EP_SIZE", "dp-attn": "DP_ATTENTION", "spec-decoding": "SPEC_DECODING"}
 

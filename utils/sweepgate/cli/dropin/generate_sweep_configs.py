@@ -4,17 +4,17 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+from sweepgate.base.findings import COMMAND_LINE, Finding, each
 from sweepgate.cli.console import report
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.model import validate_document
 from sweepgate.config.project import Project, catalog_of, load_document
 from sweepgate.config.runners import Runners
-from sweepgate.findings import COMMAND_LINE, Finding, each
+from sweepgate.inferencex.generator_arguments import generator_parser, request_from
+from sweepgate.inferencex.matrix import row
 from sweepgate.plan.evals import WHICH_ROWS, eval_rows, mark_evals
-from sweepgate.plan.generator import Request, generate, selected_keys
-from sweepgate.plan.generator_arguments import generator_parser, request_from
-from sweepgate.plan.hazards import duplicate_jobs, github_limits
-from sweepgate.plan.matrix import row
+from sweepgate.selection.generator import Request, generate, selected_keys
+from sweepgate.selection.hazards import duplicate_jobs, github_limits
 
 
 def run() -> int:

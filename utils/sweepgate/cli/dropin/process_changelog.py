@@ -4,14 +4,14 @@ import argparse
 import json
 from pathlib import Path
 
+from sweepgate.base.findings import Place, did_you_mean, usage_error
+from sweepgate.changelog.entries import read_entries
+from sweepgate.changelog.new_entries import new_entries
 from sweepgate.cli.console import report, say
-from sweepgate.config.changelog import CHANGELOG, fragment_folder
-from sweepgate.config.project import Project
-from sweepgate.findings import Place, did_you_mean, usage_error
-from sweepgate.plan.changes import new_entries
-from sweepgate.plan.hazards import duplicate_jobs, github_limits
-from sweepgate.plan.matrix import changelog_matrix
-from sweepgate.plan.sweep import Sweep, sweep_for_entries, trimmed
+from sweepgate.config.project import CHANGELOG, Project, fragment_folder
+from sweepgate.inferencex.matrix import changelog_matrix
+from sweepgate.selection.hazards import duplicate_jobs, github_limits
+from sweepgate.selection.sweep import Sweep, sweep_for_entries, trimmed
 
 
 def _arguments() -> argparse.Namespace:
@@ -32,7 +32,7 @@ def run() -> int:
     args = _arguments()
     head = _head(args.head_ref, args.changelog_file)
     base = head.fork_point(args.base_ref)
-    entries = new_entries(base.changelog, head.changelog, allow_rewrite=args.allow_rewrite)
+    entries = new_entries(read_entries(base), read_entries(head), allow_rewrite=args.allow_rewrite)
     _warn_of_work_tree(head, args.head_ref)
     if entries:
         head.require_configs()

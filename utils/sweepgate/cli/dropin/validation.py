@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from sweepgate.base.findings import InputError, count, each, faults_of
+from sweepgate.changelog.entries import read_entries
 from sweepgate.cli.console import report
 from sweepgate.config.model import Model, validate_document
 from sweepgate.config.project import Project, catalog_of, load_document
 from sweepgate.config.runners import Runners
-from sweepgate.findings import InputError, count, each
 from sweepgate.plan.expand import expand
-from sweepgate.plan.hazards import duplicate_jobs
+from sweepgate.selection.hazards import duplicate_jobs
 
 
 def load_config_files(paths: Iterable[str | Path]) -> dict[str, Any]:
@@ -43,10 +44,11 @@ def run() -> int:
     argparse.ArgumentParser(description=__doc__).parse_args()
     project = Project.here()
     project.require_configs()
-    each(lambda name: getattr(project, name), ["catalog", "changelog"])
+    if faults := faults_of(lambda: project.catalog) + faults_of(lambda: read_entries(project)):
+        raise InputError(*faults)
     catalog = project.catalog
     report([*catalog.admit(catalog.documents), *duplicate_jobs(expand(catalog, catalog.configs))])
-    for entry in project.changelog:
+    for entry in read_entries(project):
         try:
             entry.read()
         except InputError as error:  # it may be an old entry, which blocks nothing

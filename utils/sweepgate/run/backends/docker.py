@@ -4,10 +4,10 @@ import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
+from sweepgate.base.process import Command
 from sweepgate.config.runners import Site
 from sweepgate.run.backends.local import this_machine
 from sweepgate.run.backends.protocol import CONTAINER_CACHE, Node, Start
-from sweepgate.system.process import Command
 
 _DEVICES = {
     "amd": "--device /dev/kfd --device /dev/dri --group-add video --cap-add SYS_PTRACE"

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from sweepgate.files import file_name
+from sweepgate.base.files import file_name
 
 
 def enroot_uri(image: str) -> str:

@@ -6,9 +6,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from sweepgate.base.process import Command
 from sweepgate.config.runners import Site
 from sweepgate.run.backends.protocol import Node, Start
-from sweepgate.system.process import Command
 
 
 def this_machine() -> Node:

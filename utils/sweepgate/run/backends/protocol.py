@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from sweepgate.system.process import Command
+from sweepgate.base.process import Command
 
 # Where containers find the model cache. InferenceX's scripts expect this.
 CONTAINER_CACHE = "/mnt/hf_hub_cache/"

@@ -6,12 +6,12 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sweepgate.base.process import Command
+from sweepgate.base.slurm import ask
 from sweepgate.config.runners import Site
 from sweepgate.run.backends.docker import Docker
 from sweepgate.run.backends.local import Local
 from sweepgate.run.backends.protocol import CONTAINER_CACHE, Node, Start
-from sweepgate.system.process import Command
-from sweepgate.system.slurm import ask
 
 
 @dataclass(frozen=True)

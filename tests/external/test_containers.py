@@ -1,0 +1,114 @@
+"""Docker on a real daemon. GPU devices and pyxis cannot run here, so they are checked as command lines."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from test_workflows import ISOLATED
+
+from helpers import MASTER, ROOT, RUNNERS, SCRIPT, serving, small
+from sweepgate.config.runners import Runners
+from sweepgate.run.backends import backend_for
+from sweepgate.run.backends.enroot import enroot_uri
+from sweepgate.run.backends.protocol import Node, Start
+
+
+@pytest.fixture
+def dockerd(monkeypatch):
+    """Yields the words that run a command in the daemon's network, which has only loopback."""
+    if not shutil.which("dockerd") or os.geteuid():
+        pytest.skip("a Docker daemon needs dockerd and root")
+    with tempfile.TemporaryDirectory(prefix="docker-", dir="/tmp", ignore_cleanup_errors=True) as home:
+        Path(home, "daemon.json").write_text("{}")
+        monkeypatch.setenv("DOCKER_HOST", f"unix://{home}/socket")
+        words = f"dockerd --config-file {home}/daemon.json -H unix://{home}/socket"
+        words += f" --data-root {home}/data --pidfile {home}/pid"
+        words += f" --exec-root {home}/exec --bridge none --iptables=false --ip-forward=false --ip-masq=false"
+        with subprocess.Popen([*ISOLATED, *words.split()], stderr=subprocess.DEVNULL) as daemon:
+            try:
+                deadline = time.monotonic() + 30
+                while subprocess.run(["docker", "info"], capture_output=True).returncode:
+                    if daemon.poll() is not None or time.monotonic() > deadline:
+                        pytest.skip("the Docker daemon does not start here")
+                    time.sleep(0.2)
+                yield ["nsenter", "--target", str(daemon.pid), "--net"]
+            finally:
+                daemon.terminate()
+        subprocess.run(["umount", f"{home}/exec/netns/default"], capture_output=True)
+
+
+def test_a_script_runs_in_a_local_image_and_its_container_is_removed(repo, dockerd, tmp_path):
+    (tmp_path / "image/tmp").mkdir(parents=True)
+    (tmp_path / "image/in-the-image").touch()
+    (tmp_path / "models").mkdir()
+    archive = shutil.make_archive(tmp_path / "image", "tar", tmp_path / "image")
+    subprocess.run(["docker", "import", archive, "example/server:v1"], check=True, capture_output=True)
+    folders = {"/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", str(ROOT), sys.base_prefix, sys.prefix}
+    site = {
+        "backend": "docker",
+        "model-cache": str(tmp_path / "models"),
+        "mounts": [f"{f}:{f}:ro" for f in folders if Path(f).exists()],
+    }
+    inside = "setup test -e /in-the-image -a $PWD = /workspace; setup touch $HF_HUB_CACHE/weights"
+    repo.write(
+        {
+            MASTER: small(),
+            SCRIPT: serving(before=inside),
+            RUNNERS: json.dumps({"labels": {"lab": []}, "launch": {"lab": site}}),
+        }
+    )
+    command = [*dockerd, sys.executable, "-m", "sweepgate", "run", "alpha", "--format", "json"]
+    done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    provenance = json.loads(done.stdout)["results"][0]["provenance"]
+    assert (provenance["image"], provenance["image-id"][:7]) == ("example/server:v1", "sha256:")
+    assert (tmp_path / "models/weights").exists()
+    assert subprocess.run(["docker", "ps", "-aq"], capture_output=True).stdout == b""
+
+
+def words(label, **site):
+    backend = backend_for(Runners.model_validate({"launch": {label: site}}).site_of(label))
+    return " ".join(backend.start(Start(Path("/repo"), "a.sh", "IMAGE", {"TP": "4"}, Node("n1", ""), 4)).words)
+
+
+def test_gpu_devices_follow_the_label():
+    assert "--device /dev/kfd --device /dev/dri" in words("cluster:mi355x-a", backend="docker")
+    assert "--gpus all" in words("h200", backend="docker")
+    assert "--device" not in words("cpu", backend="docker")
+
+
+def test_the_pyxis_command_line():
+    line = words("mi355x", backend="slurm", container="pyxis", model_cache="/models")
+    assert "--nodelist=n1" in line
+    assert "--gres=gpu:4 --container-image=IMAGE --container-workdir=/workspace" in line
+    assert "--container-mounts=/repo:/workspace,/models:/mnt/hf_hub_cache/" in line
+    assert line.endswith("TP=4 bash ./a.sh")
+    assert [enroot_uri(image) for image in ("nvcr.io/a/b:1", "nvcr.io#a/b:1", "a/b:1")] == [
+        "docker://nvcr.io#a/b:1"
+    ] * 2 + ["docker://a/b:1"]
+
+
+def test_the_image_cache_imports_once_per_digest_and_keeps_no_half_file(tmp_path):
+    body = f"if [ $1 = digest ]; then echo sha256:$(cat {tmp_path}/digest); exit; fi\n"
+    body += f"echo >>{tmp_path}/imports; echo half >$3; sleep 0.3"
+    (tmp_path / "enroot").write_text(f"#!/bin/sh\n{body}; test ! -e {tmp_path}/broken && echo whole >$3\n")
+    (tmp_path / "enroot").chmod(0o755)
+
+    def fetch(digest, jobs):
+        (tmp_path / "digest").write_text(digest * 64)
+        command = [sys.executable, "-m", "sweepgate.run.backends.enroot", "a/b:1", tmp_path / "cache"]
+        env = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+        started = [subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) for _ in range(jobs)]
+        return {job.communicate()[0].strip() for job in started}
+
+    [first], [second] = fetch("a", 3), fetch("b", 1)
+    assert (first != second, (tmp_path / "imports").read_text()) == (True, "\n\n")
+    (tmp_path / "broken").touch()
+    assert fetch("c", 1) == {""}
+    assert [path.read_text() for path in tmp_path.glob("cache/*.sqsh")] == ["whole\n"] * 2

@@ -1,0 +1,109 @@
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+from test_self_driven import CLIENT
+
+from helpers import MASTER, RUNNERS, SCRIPT, SERVER, eventually, json_lines, require, serving, small, workers
+from slurm_cluster import cluster, queue
+
+pytestmark = pytest.mark.xdist_group("slurm")  # one cluster
+C1, C2 = "alpha/32_8/tp1/c1", "alpha/32_8/tp1/c2"
+MULTI_NODE = "benchmarks/multi_node/m_fp8_lab_vllm.sh"
+
+
+@pytest.fixture(scope="module")
+def slurm_conf():
+    require(shutil.which("slurmctld") and os.geteuid() == 0, "Slurm, with root to start it,")
+    with cluster() as conf:
+        yield conf
+
+
+@pytest.fixture(autouse=True)
+def on_slurm(repo, slurm_conf, monkeypatch):
+    monkeypatch.setenv("SLURM_CONF", slurm_conf)
+    repo.write({MASTER: small(), RUNNERS: "labels: {lab: []}\nlaunch: {lab: {backend: slurm}}"})
+    yield
+    assert eventually(lambda: not queue() and not repo.strays())
+
+
+def test_a_sweep_runs_on_a_compute_node_and_resumes(repo, tmp_path):
+    repo.write({SCRIPT: serving(before="export SEEN=${CUDA_VISIBLE_DEVICES:-none}")})
+    code, results = repo.run("alpha", "--output", tmp_path / "run")
+    provenance = results[C2]["provenance"]
+    assert (code, provenance["backend"], provenance["node"]) == (0, "slurm", "n1")
+    assert provenance["launches"]["server"]["env"]["SEEN"].startswith("0")
+    assert repo.run("--resume", "--output", tmp_path / "run") == (0, results)
+
+
+def test_a_parallel_sweep_uses_both_nodes_at_once(repo, tmp_path):
+    # Neither server starts until the other's job is running too.
+    meet = (
+        f"setup bash -c 'touch {tmp_path}/$SLURMD_NODENAME; until ls {tmp_path}/n1 {tmp_path}/n2; do sleep 0.1; done'"
+    )
+    repo.write({MASTER: small("alpha") + small("beta") + small("gamma"), SCRIPT: serving(before=meet)})
+    code, results = repo.run("*", "--parallel", "2", "--start-timeout", "30")
+    assert (code, len(results), {result["provenance"]["node"] for result in results.values()}) == (0, 6, {"n1", "n2"})
+
+
+def test_prefill_and_decode_get_a_node_each_behind_a_router(repo, tmp_path):
+    note = f'setup bash -c "echo $ROLE ${{TP:-}} \\$SLURMD_NODENAME ${{PREFILL_URLS:-}} >>{tmp_path}/roles"'
+    delay = "delay=0; if [[ $ROLE == decode ]]; then delay=1; fi"
+    repo.write({MULTI_NODE: serving(f"--start-delay $delay --record {tmp_path}/$ROLE", f"{note}; {delay}")})
+    repo.write({MASTER: small("alpha", f"conc-list: [2], {workers()}", multinode=True, disagg=True)})
+    code, results = repo.run("alpha")
+    [result] = results.values()
+    *started, router = (tmp_path / "roles").read_text().splitlines()
+    assert (code, sorted(started)) == (0, ["decode 8 n2", "prefill 8 n1"])
+    assert router.startswith("router n1 http://127.0.0.1:")
+    assert sum(bool(r.get("stream")) for r in json_lines(tmp_path / "router")) == result["load"]["completed"]
+
+
+def test_a_node_fault_is_retried_on_the_other_node(repo):
+    broken = "setup bash -c '[[ $SLURMD_NODENAME == n2 ]] || ! echo No space left on device'"
+    repo.write({SCRIPT: serving(before=broken)})
+    code, results = repo.run("alpha")
+    assert (code, {result["provenance"]["node"] for result in results.values()}) == (0, {"n2"})
+
+
+def test_a_killed_server_is_diagnosed(repo):
+    repo.write({SCRIPT: serving("--fault oom")})
+    code, results = repo.run("alpha")
+    assert (code, results[C1]["failure"]["diagnosis"]["cause"], results[C2]["status"]) == (
+        1,
+        "out-of-memory",
+        "skipped",
+    )
+
+
+@pytest.mark.parametrize("stop", ["scancel", "scancel while pending", signal.SIGTERM, signal.SIGKILL])
+def test_a_cancelled_job_leaves_the_queue_empty(repo, tmp_path, stop):
+    repo.write({SCRIPT: serving(f"--fault hang --record {tmp_path}/seen")})
+    if stop == "scancel while pending":  # Slurm gives such a job exit code 0
+        repo.write({RUNNERS: "labels: {lab: []}\nlaunch: {lab: {backend: slurm, sbatch-args: [--hold]}}"})
+    with repo.spawn("run", "alpha") as run:
+        eventually(queue if stop == "scancel while pending" else (tmp_path / "seen").exists)
+        if isinstance(stop, str):
+            subprocess.run(["scancel", *queue()], check=True)
+            assert "cancelled" in run.communicate()[1]
+        else:
+            run.send_signal(stop)
+        assert run.wait() != 0
+
+
+def test_an_impossible_request_is_reported(repo):
+    repo.write({MASTER: small("alpha", "tp: 9, conc-list: [1]")})
+    [result] = repo.run("alpha")[1].values()
+    assert result["failure"]["diagnosis"]["cause"] == "impossible-request"
+
+
+def test_a_self_driven_multi_node_script_is_followed_through_its_own_job(repo):
+    name = "$BENCHMARK_LOGS_DIR/concurrency_${CONC}_req_rate_inf_gpus_16_ctx_8_gen_8"
+    batch = f"#!/bin/bash\n{SERVER} --port $PORT &\n"
+    batch += f"for CONC in $CONC_LIST; do RESULT_FILENAME={name}; {CLIENT}; done\nkill $!"
+    repo.write({"batch.sh": batch, MULTI_NODE: "sbatch --parsable --nodes 2 batch.sh"})
+    repo.write({MASTER: small("alpha", f"conc-list: [1, 2], {workers()}", multinode=True, disagg=True)})
+    code, results = repo.run("alpha")
+    assert (code, [result["load"]["max_concurrency"] for result in results.values()]) == (0, [1, 2])

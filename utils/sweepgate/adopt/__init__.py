@@ -1,0 +1,1 @@
+"""`sweepgate init`: sets a repository up."""

@@ -1,0 +1,1 @@
+"""What every other part stands on: findings, files, text, git, processes, ports and GPUs."""

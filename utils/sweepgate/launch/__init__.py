@@ -1,0 +1,1 @@
+"""Finds a point's launch script, gives it its variables, and records what it would do."""

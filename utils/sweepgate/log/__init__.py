@@ -1,1 +1,0 @@
-"""Writes and maintains the changelog, leaving older bytes alone."""

@@ -1,0 +1,1 @@
+"""Text for people: terminal tables, Markdown and the HTML report."""

@@ -1,1 +1,0 @@
-"""This machine: child processes that leave nothing behind, ports, and GPUs."""

@@ -1,0 +1,1 @@
+"""Baselines, noise, intervals and the verdict. Does no I/O."""
