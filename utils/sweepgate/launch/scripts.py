@@ -75,3 +75,10 @@ def jobs_in(project: Project, throughput: list[Slice], evals: Sequence[Slice] = 
         return script, "launcher" if launched_elsewhere(curve) else driver(script)
 
     return make_jobs(throughput, list(evals), launch)
+
+
+def short_script_name(job: Job) -> str:
+    """The job's script as a table shows it."""
+    if not job.script:
+        return "(missing)"
+    return job.script.removeprefix("benchmarks/")

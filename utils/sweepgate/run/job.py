@@ -19,6 +19,7 @@ from sweepgate.run.backends import backend_for
 from sweepgate.run.backends.local import Local
 from sweepgate.run.context import Context
 from sweepgate.run.default_kernels import fallbacks
+from sweepgate.run.drivers import driver_of
 from sweepgate.run.failure import Found, PhaseError
 from sweepgate.run.harvest import harvest
 from sweepgate.run.self_driven import drive
@@ -62,11 +63,11 @@ class Session:
         context.progress.event(f"{job.id}: starting, with logs in {self.logs}")
         # A failure is stored inside this block, so that no fault of the clean-up can take its place.
         with ExitStack() as stack:
-            backend = Local(site) if job.places_itself else backend_for(site)
+            backend = Local(site) if driver_of(job).gets_own_nodes(job) else backend_for(site)
             self.starter = Starter(
                 job, backend, backend.nodes(), context.settings.deadlines, self.logs, stack, self._status
             )
-            idle = [] if job.places_itself else read_gpus()
+            idle = [] if driver_of(job).gets_own_nodes(job) else read_gpus()
             self.occupied = occupied(idle)
             for text in self.occupied:
                 context.progress.event(f"{job.id}: warning: {text}")
@@ -185,7 +186,7 @@ class Session:
     def _provenance(self, step: Step) -> Provenance:
         images = self.starter.images
         return Provenance(
-            image=self.job.curve.image if images or self.job.places_itself else None,
+            image=self.job.curve.image if images or driver_of(self.job).gets_own_nodes(self.job) else None,
             image_id=" ".join(sorted(set(images.values()))) or None,
             launches=step.launches,
             node=",".join(node.name for node in self.starter.nodes),

@@ -13,6 +13,7 @@ from sweepgate.base.redaction import redact, secrets_in
 from sweepgate.base.slurm import has_ended, job_state, submitted_from
 from sweepgate.config.runners import Site
 from sweepgate.launch.steps import Step
+from sweepgate.run.drivers import driver_of
 from sweepgate.run.failure import PhaseError
 from sweepgate.run.starting import Starter
 
@@ -32,7 +33,7 @@ def drive(starter: Starter, steps: list[Step], root: Path, site: Site) -> None:
         variables = steps[0].variables | {"PORT": str(starter.port()), "GITHUB_WORKSPACE": str(workspace)}
         variables["RESULT_DIR"] = f"{site.workspace if site.runs_container else workspace}/results"
         try:
-            if not job.places_itself:
+            if not driver_of(job).gets_own_nodes(job):
                 process = starter.script("script", workspace, variables, node, job.gpus)
             else:
                 variables |= {
@@ -45,7 +46,12 @@ def drive(starter: Starter, steps: list[Step], root: Path, site: Site) -> None:
                 )
             starter.wait_for_exit(process, steps[0].phase, "the script", deadline)
             said = last_line(process.log)
-            if job.places_itself and not site.launcher and said.isdigit() and submitted_from(said, workspace):
+            if (
+                driver_of(job).gets_own_nodes(job)
+                and not site.launcher
+                and said.isdigit()
+                and submitted_from(said, workspace)
+            ):
                 _follow(starter, said, steps[0].phase, deadline)
         finally:
             starter.stack.close()  # nothing may still be writing while the files are gathered

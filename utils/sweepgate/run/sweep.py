@@ -17,6 +17,7 @@ from sweepgate.plan.jobs import Job, Plan
 from sweepgate.results.folder import RunFolder, locked
 from sweepgate.results.records import Result
 from sweepgate.run.context import Context, Order, RunOptions
+from sweepgate.run.drivers import driver_of
 from sweepgate.run.job import run_job
 from sweepgate.run.preflight import resolve
 from sweepgate.run.queue import run_on_slurm
@@ -70,7 +71,7 @@ def _run(context: Context, steps: list[list[Step]], finished: set[str]) -> None:
     queued = []
     with context.folder.reserve():
         for job, of_job in zip(context.order.plan.jobs, steps, strict=True):
-            if context.site(job).backend == "slurm" and not job.places_itself:
+            if context.site(job).backend == "slurm" and not driver_of(job).gets_own_nodes(job):
                 queued.append(job.keeping(lambda task: task.id not in finished))
             else:
                 run_job(context, job, [step for step in of_job if step.task.id not in finished])
@@ -91,7 +92,7 @@ def _require_back_end(job: Job, runners: Runners, options: RunOptions) -> None:
     if job.driver == "launcher" and not site.launcher:
         message = f"{job.config_key} names a CONFIG_FILE, so an outside tool must launch it"
         raise usage_error(message, f"Give `{job.runner}` a `launcher` command under `launch` in runners.yaml.")
-    if job.places_itself:
+    if driver_of(job).gets_own_nodes(job):
         return
     program = {"slurm": "sbatch", "docker": "docker"}.get(site.backend, "bash")
     if not shutil.which(program):
