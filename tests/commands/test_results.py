@@ -6,12 +6,15 @@ import os
 import pytest
 
 from helpers import MASTER, ROOT, SCRIPT, serving, small
-from sweepgate.inferencex.export import as_csv, benchmark_row
+from sweepgate.inferencex.export import as_csv
+from sweepgate.inferencex.result_rows import benchmark_row
 from sweepgate.measure.power import power_of, read_telemetry
 from sweepgate.plan.curves import Curve
+from sweepgate.results.loads import read_load
+from sweepgate.results.loads.base import Window
 from sweepgate.results.records import Result
 
-WINDOW = {"benchmark_start_time_unix": 100.5, "benchmark_end_time_unix": 102.5, "duration": 2.0}
+WINDOW = Window(100.5, 102.5, 2.0)
 RAMP = [(100 + second, 100.0 * second) for second in range(4)]
 GOLDEN = sorted((ROOT.parent / "shared/data/results").glob("*"))
 
@@ -95,7 +98,7 @@ def test_rows_equal_those_of_inferencexs_processor(case):
         status="ok",
         curve=curve,
         load=load,
-        power=power_of(telemetry, load, curve.gpus),
+        power=power_of(telemetry, read_load(curve.workload, load).window, curve.gpus),
     )
     row = benchmark_row(result)
     assert len(row.pop("recipe_fingerprint")) == 64  # the cases' own are invented

@@ -9,7 +9,7 @@ from sweepgate.base.findings import InputError, usage_error
 from sweepgate.config.stored import read_json
 from sweepgate.experiments.lab import Lab, Variant, plan_variant
 from sweepgate.experiments.search import AccuracyJudge, MetricJudge, Suspects, clearance, first_bad
-from sweepgate.inferencex.export import benchmark_row
+from sweepgate.inferencex.result_rows import benchmark_row
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.records import Result
 from sweepgate.verdict.compare import METRICS

@@ -9,12 +9,13 @@ from typing import Any
 from sweepgate.base.findings import InputError, Place
 from sweepgate.config.runners import Runners
 from sweepgate.config.stored import read_json
-from sweepgate.inferencex.export import benchmark_row, identity_row, publishable
+from sweepgate.inferencex.result_rows import _identity_columns, benchmark_row
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Plan
 from sweepgate.plan.workloads.fixed_length import length_name
 from sweepgate.results.folder import RunFolder
-from sweepgate.results.records import Result, agentic_fault
+from sweepgate.results.loads.agentic import too_many_failed
+from sweepgate.results.records import Result, publishable
 from sweepgate.results.runs import Measurement, Run, Setup
 
 _METRICS = (
@@ -82,14 +83,14 @@ def _of_result(result: Result, *, usable: bool) -> dict[str, Any]:
 
 
 def _setup_of(curve: Curve) -> Setup:
-    return _setup(identity_row(curve), "")
+    return _setup(_identity_columns(curve) | {k.lower(): v for k, v in curve.workload.script_variables().items()}, "")
 
 
 def _of_row(row: dict[str, Any], file: str) -> Measurement:
     metrics, problem = _metrics(row), None
     sent, completed = row.get("num_requests_total"), row.get("num_requests_successful")
     if sent is not None and completed is not None:
-        problem = agentic_fault(sent, completed)
+        problem = "".join(too_many_failed(row)) or None
     if row.get("valid") is False or not metrics:
         problem = "the row is marked invalid, or holds no positive figure"
     fingerprint = row.get("recipe_fingerprint") or row.get("image") or ""

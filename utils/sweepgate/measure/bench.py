@@ -15,6 +15,7 @@ from sweepgate.measure.endpoint import ROUTES, Endpoint
 from sweepgate.measure.metrics import summarise
 from sweepgate.measure.prompts import Prompt, make_prompts
 from sweepgate.measure.tokenizer import Tokenizer, load_tokenizer
+from sweepgate.results.loads.fixed_length import FixedLengthResult
 
 # Called with the phase, and then as `batch.Watch` is.
 PhaseWatch = Callable[[str, int, int, bool], None]
@@ -29,7 +30,7 @@ def tokenizer_for(load: Load) -> Tokenizer | None:
     return None if load.no_tokenizer else load_tokenizer(load.tokenizer or load.model)
 
 
-def measure(load: Load, watch: PhaseWatch = lambda *_: None) -> dict[str, Any]:
+def measure(load: Load, watch: PhaseWatch = lambda *_: None) -> FixedLengthResult:
     """InferenceX's raw result, plus `failed`, `valid` and the reasons."""
     endpoint, tokenizer = Endpoint.parse(load.url, load.api_key_env), tokenizer_for(load)
     seed = secrets.randbits(32) if load.seed is None else load.seed
@@ -55,7 +56,7 @@ def measure(load: Load, watch: PhaseWatch = lambda *_: None) -> dict[str, Any]:
     batch = send("measure", workload.prompts, load.processes or _affordable(needed))
     for outcome in batch.outcomes:
         outcome.detail = endpoint.without_key(outcome.detail)
-    return summarise(load, workload, batch, tokenizer) | {"seed": seed}
+    return summarise(load, workload, batch, tokenizer, seed)
 
 
 def _affordable(processes: int) -> int:

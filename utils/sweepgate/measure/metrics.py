@@ -13,95 +13,84 @@ from sweepgate.measure.batch import Batch
 from sweepgate.measure.prompts import PromptSet
 from sweepgate.measure.stream import RequestRecord
 from sweepgate.measure.tokenizer import Tokenizer
+from sweepgate.results.loads.fixed_length import TOKEN_ALLOWANCE, FailedRequests, FixedLengthResult, Latency
+from sweepgate.results.metrics import Distribution
 
-MOST_FAILED_PERCENT = 5
-# Per request, on average. Servers add a start token or a few; a chat template that we cannot see adds more.
-TOKEN_ALLOWANCE = 8
+# Tokens per request, on average, that a chat template which we cannot see may add.
 UNSEEN_TEMPLATE_ALLOWANCE = 96
 BUSY_CPU_SHARE = 0.8
 BUSY_LAG_MS = 50
 
 
-def summarise(load: Load, workload: PromptSet, batch: Batch, tokenizer: Tokenizer | None) -> dict[str, Any]:
+def summarise(
+    load: Load, prompts: PromptSet, batch: Batch, tokenizer: Tokenizer | None, seed: int
+) -> FixedLengthResult:
     """What was not measured is absent."""
     good = [outcome for outcome in batch.outcomes if not outcome.failure]
     start, end = min(o.sent for o in batch.outcomes), max(o.ended for o in batch.outcomes)
-    inputs = [workload.prompts[o.index].tokens if tokenizer else o.prompt_tokens for o in batch.outcomes]
-    result: dict[str, Any] = {
-        "version": 1,
-        "date": datetime.now().strftime("%Y%m%d-%H%M%S"),
-        "backend": "openai-chat" if load.endpoint == "chat" else "openai",
-        "model_id": load.model,
-        "tokenizer_id": tokenizer and tokenizer.name,
-        "best_of": 1,
-        "num_prompts": len(workload.prompts),
-        "request_rate": "inf",
-        "burstiness": 1.0,
-        "max_concurrency": load.conc,
-        "input_len_range": [max(int(load.isl * load.range_ratio), 1), load.isl],
-        "output_len_range": [max(int(load.osl * load.range_ratio), 1), load.osl],
-        "chat_template": workload.templated,
-        "duration": end - start,
-        "benchmark_start_time_unix": start + batch.unix_minus_clock,
-        "benchmark_end_time_unix": end + batch.unix_minus_clock,
-        "sent": len(batch.outcomes),
-        "completed": len(good),
-        "failed": len(batch.outcomes) - len(good),
-        "failures": _failures(batch.outcomes),
-        "request_goodput:": None,
-        "input_lens": inputs,
-        "server_input_lens": [outcome.prompt_tokens for outcome in batch.outcomes],
-        "output_lens": [0 if o.failure else o.output_tokens for o in batch.outcomes],
-        "client": _client(batch),
-    }
+    inputs = [prompts.prompts[o.index].tokens if tokenizer else o.prompt_tokens for o in batch.outcomes]
+    result = FixedLengthResult(
+        version=1,
+        date=datetime.now().strftime("%Y%m%d-%H%M%S"),
+        api="openai-chat" if load.endpoint == "chat" else "openai",
+        model=load.model,
+        tokenizer=tokenizer and tokenizer.name,
+        seed=seed,
+        planned=len(prompts.prompts),
+        concurrency=load.conc,
+        input_range=[max(int(load.isl * load.range_ratio), 1), load.isl],
+        output_range=[max(int(load.osl * load.range_ratio), 1), load.osl],
+        chat_template=prompts.templated,
+        seconds=end - start,
+        start_time=start + batch.unix_minus_clock,
+        end_time=end + batch.unix_minus_clock,
+        sent=len(batch.outcomes),
+        completed=len(good),
+        failed=len(batch.outcomes) - len(good),
+        failures=_failures(batch.outcomes),
+        input_lengths=inputs,
+        server_input_lengths=[outcome.prompt_tokens for outcome in batch.outcomes],
+        output_lengths=[0 if o.failure else o.output_tokens for o in batch.outcomes],
+        client=_client(batch),
+    )
     if good:
-        result |= _totals(good, [inputs[o.index] for o in good], end - start) | _latencies(good, batch)
-    result["invalid_reasons"] = too_many_failed(result) + _mislabelled(good, workload)
-    result["valid"] = not result["invalid_reasons"]
-    result["notes"] = workload.notes + _doubts(result, good, tokenizer)
-    return result
+        result = result.model_copy(update=_totals(good, [inputs[o.index] for o in good], end - start))
+    result = result.with_latencies(_latencies(good, batch) if good else {})
+    result = result.judged(result.too_many_failed() + _mislabelled(good, prompts))
+    return result.model_copy(update={"notes": prompts.notes + _doubts(result, good, tokenizer)})
 
 
-def too_many_failed(result: dict[str, Any]) -> list[str]:
-    sent, failed = result["num_prompts"], result["num_prompts"] - result["completed"]
-    if 100 * failed <= MOST_FAILED_PERCENT * sent:
-        return []
-    causes = "; ".join(f"{f['count']} x {f['reason']}: {f['example']}" for f in result.get("failures", ()))
-    return [f"{failed} of {sent} requests failed" + (f" ({causes})" if causes else "")]
-
-
-def _failures(outcomes: list[RequestRecord]) -> list[dict[str, Any]]:
+def _failures(outcomes: list[RequestRecord]) -> list[FailedRequests]:
     examples = {outcome.failure: outcome.detail[:300] for outcome in reversed(outcomes)}
     counts = Counter(outcome.failure for outcome in outcomes if outcome.failure)
-    return [{"reason": reason, "count": count, "example": examples[reason]} for reason, count in counts.most_common()]
+    return [FailedRequests(reason, count, examples[reason]) for reason, count in counts.most_common()]
 
 
 def _totals(good: list[RequestRecord], inputs: list[int | None], duration: float) -> dict[str, float]:
     output = sum(outcome.output_tokens for outcome in good)
-    totals = {"total_output_tokens": output, "request_throughput": len(good) / duration}
-    totals["output_throughput"] = output / duration
+    totals = {"output_tokens": output, "requests_per_second": len(good) / duration}
+    totals["output_tokens_per_second"] = output / duration
     if None not in inputs:
-        totals["total_input_tokens"] = sum(filter(None, inputs))
-        totals["total_token_throughput"] = (totals["total_input_tokens"] + output) / duration
+        totals["input_tokens"] = sum(filter(None, inputs))
+        totals["total_tokens_per_second"] = (totals["input_tokens"] + output) / duration
     if cached := [outcome.cached_tokens for outcome in good if outcome.cached_tokens is not None]:
-        totals["total_cached_tokens"] = sum(cached)
+        totals["cached_tokens"] = sum(cached)
     return totals
 
 
-def _latencies(good: list[RequestRecord], batch: Batch) -> dict[str, float]:
+def _latencies(good: list[RequestRecord], batch: Batch) -> dict[Latency, Distribution]:
     # A reply that came in one read has no measurable time per token.
     streamed = [o for o in good if o.output_tokens > 1 and o.last > o.first]
-    samples = {
+    samples: dict[Latency, NDArray[Any]] = {
         "ttft": np.array([o.first - o.sent for o in good]),
         "tpot": np.array([(o.last - o.first) / (o.output_tokens - 1) for o in streamed]),
         "itl": np.frombuffer(batch.gaps, np.float32),
         "e2el": np.array([o.last - o.sent for o in good]),
     }
     return {
-        f"{statistic}_{name}_ms": 1000 * float(value)
+        name: Distribution({statistic: 1000 * float(value) for statistic, value in _statistics(seconds).items()})
         for name, seconds in samples.items()
         if len(seconds)
-        for statistic, value in _statistics(seconds).items()
     }
 
 
@@ -141,17 +130,19 @@ def _mislabelled(good: list[RequestRecord], workload: PromptSet) -> list[str]:
     return reasons
 
 
-def _doubts(result: dict[str, Any], good: list[RequestRecord], tokenizer: Tokenizer | None) -> list[str]:
-    notes, client = [], result["client"]
-    if result["duration"] > 1 and (client["cpu_share"] > BUSY_CPU_SHARE or client.get("mean_lag_ms", 0) > BUSY_LAG_MS):
+def _doubts(result: FixedLengthResult, good: list[RequestRecord], tokenizer: Tokenizer | None) -> list[str]:
+    notes, client = [], result.client
+    if result.window.seconds > 1 and (
+        client["cpu_share"] > BUSY_CPU_SHARE or client.get("mean_lag_ms", 0) > BUSY_LAG_MS
+    ):
         busy = f"{client['cpu_share']:.0%} of a core, {client.get('mean_lag_ms', 0):.0f} ms lag"
         notes.append(f"the client was a bottleneck ({busy}), so latencies are overstated; give it more cores")
     texts = [(outcome.text, outcome.output_tokens) for outcome in good if outcome.text is not None]
     visible = sum(tokenizer.count(text) if tokenizer else max(len(text.split()), len(text) // 4) for text, _ in texts)
     if 2 * visible < (claimed := sum(tokens for _, tokens in texts)):
         notes.append(f"the text of sampled replies holds about {visible} tokens where the server counted {claimed}")
-    if 10 * result.get("total_cached_tokens", 0) > result.get("total_input_tokens", float("inf")):
-        notes.append(f"{result['total_cached_tokens']} prompt tokens came from the server's prefix cache")
-    if good and "total_input_tokens" not in result:
+    if 10 * (result.cached_tokens or 0) > (float("inf") if result.input_tokens is None else result.input_tokens):
+        notes.append(f"{result.cached_tokens} prompt tokens came from the server's prefix cache")
+    if good and result.input_tokens is None:
         notes.append("the server does not count prompt tokens, so total throughput is unknown; use a tokenizer")
     return notes

@@ -3,14 +3,14 @@
 import csv
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 
 from sweepgate.base.gpus import Reading, number, read_gpus
+from sweepgate.results.loads.base import Window
 from sweepgate.results.records import Power
 
 _INTERVAL = 1.0
@@ -82,15 +82,15 @@ def _unix_time(text: str) -> float | None:
         return None
 
 
-def power_of(samples: Samples, load: Mapping[str, Any], gpus: int) -> Power:
+def power_of(samples: Samples, window: Window, gpus: int) -> Power:
     """The energy, or the reasons why none can be stated."""
-    start, end = load.get("benchmark_start_time_unix", 0), load.get("benchmark_end_time_unix", 0)
+    start, end = window.start, window.end
     if not samples:
         return Power(reasons=("telemetry_file_missing",))
     reasons, joules = set(), 0.0
     if len(samples) != gpus:
         reasons.add("expected_gpu_count_mismatch")
-    if end <= start or abs(end - start - load["duration"]) > max(0.5, load["duration"] / 100):
+    if end <= start or abs(end - start - window.seconds) > max(0.5, window.seconds / 100):
         reasons.add("benchmark_duration_mismatch")
     for pairs in samples.values():
         times, watts = np.array(sorted(pairs)).T

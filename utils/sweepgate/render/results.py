@@ -1,72 +1,126 @@
-"""Results as tables."""
+"""Results and scores as tables."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
-from sweepgate.inferencex.export import energy
 from sweepgate.render.tables import Table, number
+from sweepgate.results.loads.fixed_length import LATENCIES, FixedLengthResult
+from sweepgate.results.metrics import Metrics
 from sweepgate.results.records import Result
 from sweepgate.results.scores import Score
 
+SPEED_HEADINGS = (">tok/s/GPU", ">tok/s/user", ">TTFT ms", ">TPOT ms")
+SCORE_HEADINGS = (
+    "Eval",
+    "Task",
+    "Gate",
+    ">Right",
+    ">Score",
+    "95% interval",
+    ">Floor",
+    ">Invalid",
+    ">Cut off",
+    ">Failed requests",
+)
+_SHOWN_STATISTICS = ("mean", "median", "p90", "p99")
+
+
+def speed_cells(metrics: Metrics) -> list[str]:
+    """The cells under `SPEED_HEADINGS`. Latencies are medians."""
+    return [
+        number(metrics.total_tokens_per_gpu_second),
+        number(metrics.tokens_per_user_second),
+        _as_milliseconds(metrics.ttft_seconds.median),
+        _as_milliseconds(metrics.tpot_seconds.median),
+    ]
+
+
+def _as_milliseconds(seconds: float | None) -> str:
+    return number(None if seconds is None else 1000 * seconds)
+
 
 def speed_table(results: Iterable[Result]) -> Table:
-    """Only valid points show numbers."""
+    """A row for each point. Only a valid one shows numbers, and energy has a column only if it was measured."""
+    points = [result for result in results if not result.is_eval]
+    all_metrics = [point.metrics or Metrics() for point in points]
+    has_energy = any(metrics.output_token_joules is not None for metrics in all_metrics)
+
+    headings = ["Point", "Status", ">Requests", *SPEED_HEADINGS]
+    if has_energy:
+        headings.append(">J/output tok")
+
     rows = []
-    for result in results:
-        if result.is_eval:
-            continue
-        load = result.load or {}
-        shown = load if result.status == "ok" else {}
-        total, tpot = shown.get("total_token_throughput"), shown.get("median_tpot_ms")
-        speeds = (total and total / result.curve.gpus, tpot and 1000 / tpot, shown.get("median_ttft_ms"), tpot)
-        requests = f"{load['completed']}/{load['num_prompts']}" if "completed" in load else "-"
-        joules = number(energy(result).get("joules_per_output_token"), 3)
-        rows.append((result.id, result.status, requests, *map(number, speeds), joules))
-    headings = ("Point", "Status", ">Requests", ">tok/s/GPU", ">tok/s/user", ">TTFT ms", ">TPOT ms", ">J/output tok")
-    shown_columns = len(headings) - all(row[-1] == "-" for row in rows)
-    return Table(headings[:shown_columns], [row[:shown_columns] for row in rows])
+    for point, metrics in zip(points, all_metrics, strict=True):
+        row = [point.id, point.status, _completed_requests(point), *speed_cells(metrics)]
+        if has_energy:
+            row.append(number(metrics.output_token_joules, 3))
+        rows.append(row)
+    return Table(headings, rows)
+
+
+def _completed_requests(point: Result) -> str:
+    if not point.load or point.load.counts.completed is None:
+        return "-"
+    return f"{point.load.counts.completed}/{point.load.counts.planned}"
+
+
+def score_cells(name: str, score: Score) -> list[str]:
+    """The cells under `SCORE_HEADINGS`."""
+    interval = "-"
+    if score.interval:
+        low, high = score.interval
+        interval = f"{number(low, 3)} to {number(high, 3)}"
+    return [
+        name,
+        score.task,
+        "failed" if score.fault() else "passed",
+        f"{score.correct}/{score.answered}",
+        number(score.value, 3),
+        interval,
+        "-" if score.floor is None else str(score.floor),
+        _percent(score.invalid, score.answered),
+        _percent(score.truncated, score.answered),
+        number(score.failed_requests, 0),
+    ]
+
+
+def _percent(part: int | None, whole: int) -> str:
+    if part is None or whole <= 0:
+        return "-"
+    return f"{part / whole:.1%}"
 
 
 def score_table(scores: Mapping[str, Score]) -> Table:
-    def percent(part: int | None, whole: int) -> str:
-        return f"{part / whole:.1%}" if part is not None and whole > 0 else "-"
-
-    rows = [
-        (
-            name,
-            score.task,
-            "failed" if score.fault() else "passed",
-            f"{score.correct}/{score.answered}",
-            number(score.value, 3),
-            " to ".join(number(end, 3) for end in score.interval or ()) or "-",
-            "-" if score.floor is None else str(score.floor),
-            percent(score.invalid, score.answered),
-            percent(score.truncated, score.answered),
-            number(score.failed_requests, 0),
-        )
-        for name, score in scores.items()
-    ]
-    headings = ("Eval", "Task", "Gate", ">Right", ">Score", "95% interval", ">Floor", ">Invalid", ">Cut off")
-    return Table((*headings, ">Failed requests"), rows)
+    return Table(SCORE_HEADINGS, [score_cells(name, score) for name, score in scores.items()])
 
 
 def accuracy_table(results: Iterable[Result]) -> Table:
     return score_table({result.id: result.accuracy for result in results if result.accuracy})
 
 
-def latency_table(load: Mapping[str, Any]) -> Table:
-    statistics = ("mean", "median", "p90", "p99")
-    rows = [
-        (name.upper(), *(number(load.get(f"{s}_{name}_ms")) for s in statistics))
-        for name in ("ttft", "tpot", "itl", "e2el")
-    ]
-    return Table(("ms", *(f">{name}" for name in statistics)), rows)
+def latency_table(load: FixedLengthResult) -> Table:
+    headings = ["ms"]
+    for statistic in _SHOWN_STATISTICS:
+        headings.append(f">{statistic}")
+
+    rows = []
+    for latency in LATENCIES:
+        measured = load.milliseconds(latency).statistics
+        row = [latency.upper()]
+        for statistic in _SHOWN_STATISTICS:
+            row.append(number(measured.get(statistic)))
+        rows.append(row)
+    return Table(headings, rows)
 
 
 def problem_table(results: Sequence[Result], missing: Iterable[str] = ()) -> Table:
-    rows: list[Sequence[str]] = [
-        (r.id, r.status, r.failure.summary, r.failure.diagnosis.quote or "") for r in results if r.failure
-    ]
-    rows += [(name, "missing", "no result was delivered", "") for name in missing]
-    rows += [(result.id, "note", note, "") for result in results for note in result.notes]
+    """Failures first, then the planned points that have no result, then notes."""
+    rows = []
+    for result in results:
+        if result.failure:
+            rows.append((result.id, str(result.status), result.failure.summary, result.failure.diagnosis.quote or ""))
+    for name in missing:
+        rows.append((name, "missing", "no result was delivered", ""))
+    for result in results:
+        for note in result.notes:
+            rows.append((result.id, "note", note, ""))
     return Table(("Point", "Status", "Cause", "Log"), rows)

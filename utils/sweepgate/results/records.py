@@ -1,20 +1,25 @@
 """What a run stores for each point and eval."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_serializer, field_validator
 
 from sweepgate.config.model import Model
 from sweepgate.config.signatures import Retry
 from sweepgate.launch.command import Launch
 from sweepgate.plan.curves import Curve
+from sweepgate.results.loads import read_load
+from sweepgate.results.loads.base import LoadResult
+from sweepgate.results.metrics import Metrics
 from sweepgate.results.scores import Score
 
+# ok: its numbers can be used. invalid: it ran, and they cannot. failed: it did not finish, or an eval scored too low.
+# skipped: it was not tried.
 Status = Literal["ok", "invalid", "failed", "skipped"]
 
-
-_ADVICE = {
+_RETRY_ADVICE = {
     "no": "a retry will not help",
     "once": "one retry may help",
     "wait": "a later retry may help",
@@ -22,16 +27,14 @@ _ADVICE = {
 }
 
 
-def agentic_fault(sent: int, completed: int) -> str | None:
-    """InferenceX lets a tenth of an agentic run's requests fail."""
-    return f"{sent - completed} of {sent} requests failed" if not completed or 10 * (sent - completed) > sent else None
-
-
 class Diagnosis(Model):
+    """What triage found in a log."""
+
     cause: str = "unknown"
     meaning: str | None = None
     retry: Retry = "no"
     out_of_memory: bool = False
+    # The number and the text of the line that shows the cause.
     line: int | None = None
     quote: str | None = None
     # The log's last lines, if the cause is unknown.
@@ -43,11 +46,10 @@ class Diagnosis(Model):
 
     @property
     def summary(self) -> str:
-        return (
-            f"{': '.join(filter(None, [self.cause, self.meaning]))} ({_ADVICE[self.retry]})"
-            if self.known
-            else "unknown cause"
-        )
+        if not self.known:
+            return "unknown cause"
+        explained = f"{self.cause}: {self.meaning}" if self.meaning else self.cause
+        return f"{explained} ({_RETRY_ADVICE[self.retry]})"
 
 
 class Failure(Model):
@@ -59,7 +61,9 @@ class Failure(Model):
 
     @property
     def summary(self) -> str:
-        return f"{self.message}; {self.diagnosis.summary}" if self.diagnosis.known else self.message
+        if self.diagnosis.known:
+            return f"{self.message}; {self.diagnosis.summary}"
+        return self.message
 
 
 class Power(Model):
@@ -69,9 +73,19 @@ class Power(Model):
     seconds: float | None = None
     reasons: tuple[str, ...] = ()
 
+    @property
+    def watts(self) -> float | None:
+        """Of all GPUs together, on average."""
+        if self.joules and self.seconds:
+            return self.joules / self.seconds
+        return None
+
 
 class Provenance(Model):
+    """What was run, and where."""
+
     commit: str | None = None
+    # The work tree had edits that the commit lacks.
     dirty: bool = False
     pr_link: str | None = None
     # Of the workflow run, if there was one.
@@ -84,12 +98,15 @@ class Provenance(Model):
     # By role: the exact command, variables, overlays and patches.
     launches: dict[str, Launch] = Field(default_factory=dict)
     node: str | None = None
+    # Equal for two results that measured the same thing.
     fingerprint: str | None = None
     # Results that name the same server were measured on one start of it.
     server: str | None = None
+    # By phase: how long it took.
     seconds: dict[str, float] = Field(default_factory=dict)
     occupied_gpus: tuple[str, ...] = ()
     retries: int = 0
+    # The version that measured it.
     sweepgate: str | None = None
 
 
@@ -99,15 +116,28 @@ class Result(Model):
     conc: int
     status: Status
     finished: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    # InferenceX's raw client result, with our additions.
-    load: dict[str, Any] | None = None
+    # It stands before `load`, whose form depends on its workload.
+    curve: Curve
+    load: LoadResult | None = None
     power: Power | None = None
     accuracy: Score | None = None
     # GEMM shapes, as NxK with their table, for which aiter logged that it had no tuned kernel.
     default_kernels: tuple[str, ...] = ()
     failure: Failure | None = None
     provenance: Provenance = Provenance()
-    curve: Curve
+
+    @field_validator("load", mode="plain")
+    @classmethod
+    def _read_load(cls, load: Any, info: ValidationInfo) -> LoadResult | None:
+        if load is None or isinstance(load, LoadResult):
+            return load
+        if "curve" not in info.data:
+            raise ValueError("it cannot be read without the curve")
+        return read_load(info.data["curve"].workload, load)
+
+    @field_serializer("load")
+    def _write_load(self, load: LoadResult | None) -> dict[str, Any] | None:
+        return load.as_data() if load else None
 
     @property
     def is_eval(self) -> bool:
@@ -115,14 +145,42 @@ class Result(Model):
 
     @property
     def is_scored(self) -> bool:
-        """An eval that ran to its end on a sound server, whether or not it passed."""
-        return bool(self.accuracy) and self.status != "invalid"
+        """Whether this is an eval that ran to its end on a sound server, whether or not it passed."""
+        return self.accuracy is not None and self.status != "invalid"
+
+    @property
+    def metrics(self) -> Metrics | None:
+        """None unless this is a valid point, so that no figure of an invalid one can be shown by mistake."""
+        if self.status != "ok" or not self.load:
+            return None
+        if not (self.power and self.power.watts):
+            return self.load.metrics(self.curve)
+        metrics = self.load.metrics(self.curve, self.power.joules)
+        return replace(metrics, watts_per_gpu=round(self.power.watts / self.curve.gpus, 3))
 
     @property
     def notes(self) -> list[str]:
-        notes = [*map(str, (self.load or {}).get("notes", ())), *self.provenance.occupied_gpus]
+        """What a reader should know about a result, though it does not make it invalid."""
+        notes = []
+        if self.load:
+            notes += [str(note) for note in self.load.notes]
+        notes += self.provenance.occupied_gpus
         if self.accuracy and self.accuracy.chat is False:
             notes.append("the model has no chat template, so it was evaluated through completions")
         if self.default_kernels:
             notes.append(f"aiter used its default kernel for {', '.join(self.default_kernels)}")
         return notes
+
+
+def publishable(results: list[Result]) -> list[Result]:
+    """The valid points, less those of a config that failed its accuracy gate: a fast wrong answer is no result."""
+    wrong_configs = set()
+    for result in results:
+        if result.accuracy and result.status == "failed":
+            wrong_configs.add(result.curve.config_key)
+
+    points = []
+    for result in results:
+        if result.metrics and result.curve.config_key not in wrong_configs:
+            points.append(result)
+    return points

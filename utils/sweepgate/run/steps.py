@@ -86,12 +86,12 @@ class Bench:
 
         with sampling(self.server.idle_gpus) as samples:
             load = measure(replace(step.client.load, url=self.server.endpoint.url), watch)
-        if not load["valid"]:
-            return Found("invalid", {"load": load}, "; ".join(load["invalid_reasons"]))
+        if not load.valid:
+            return Found("invalid", {"load": load}, "; ".join(load.invalid_reasons))
         if samples:
             with suppress(OSError):  # a full disk must not cost the point itself
                 write_atomically(folder / "gpu_metrics.csv", as_telemetry(samples))
-        return Found("ok", {"load": load, "power": power_of(samples, load, self.curve.gpus)})
+        return Found("ok", {"load": load, "power": power_of(samples, load.window, self.curve.gpus)})
 
     def _evaluate(self, step: Step, folder: Path) -> Found:
         assert step.client

@@ -12,6 +12,7 @@ from sweepgate.measure.batch import ClientDiedError
 from sweepgate.measure.bench import measure
 from sweepgate.render.results import latency_table
 from sweepgate.render.tables import number
+from sweepgate.results.loads.fixed_length import FixedLengthResult
 
 EXAMPLES = (
     "sweepgate bench --url http://127.0.0.1:8000 --model Qwen/Qwen3-8B --isl 1024 --osl 1024 --conc 4 --output r.json",
@@ -47,17 +48,17 @@ def run(args: argparse.Namespace) -> int:
     try:
         result = measure(Load(**{field.name: getattr(args, field.name) for field in fields(Load)}), watch)
     except (TimeoutError, ClientDiedError) as error:
-        result = {"version": 1, "valid": False, "invalid_reasons": [str(error)], "notes": []}
-    progress.event(f"{result['completed']} of {result['sent']} requests completed" if "sent" in result else "stopped")
+        result = FixedLengthResult(version=1, notes=[]).judged([str(error)])
+    progress.event("stopped" if result.sent is None else f"{result.completed} of {result.sent} requests completed")
     if args.output:
-        write_json(args.output, result)
+        write_json(args.output, result.as_data())
     if args.format == "json":
-        print_json(result)
-    elif result["valid"]:
+        print_json(result.as_data())
+    elif result.valid:
         print_table(latency_table(result), args.format)
-        total, output = (number(result.get(f"{kind}_throughput")) for kind in ("total_token", "output"))
-        print(f"{total} tokens/s in all, {output} of output, over {result['duration']:.1f} s")
-    for kind, texts in (("note", result["notes"]), ("invalid", result["invalid_reasons"])):
+        total, output = number(result.total_tokens_per_second), number(result.output_tokens_per_second)
+        print(f"{total} tokens/s in all, {output} of output, over {result.seconds:.1f} s")
+    for kind, texts in (("note", result.notes), ("invalid", result.invalid_reasons)):
         for text in texts:
             say(f"{kind}: {text}")
-    return int(not result["valid"])
+    return int(not result.valid)
