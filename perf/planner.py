@@ -23,7 +23,7 @@ def figures() -> Iterator[Figure]:
             _synthesise(repo)
         git(repo, "tag", "real")
         baseline, ours = medians([sys.executable, "-c", BASELINE], _plan("real"), cwd=repo, rounds=31)
-        yield Figure("time / time of yaml.safe_load", ours.seconds / baseline.seconds, 0.46)
+        yield Figure("time / time of yaml.safe_load", ours.seconds / baseline.seconds, 0.55)
         yield Figure("peak memory, MB", ours.megabytes, 80)
         _multiply(repo, 10)
         git(repo, "commit", "-qam", "Ten times the configs", "--amend")

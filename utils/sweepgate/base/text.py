@@ -1,35 +1,43 @@
-"""Bytes to text, as editors and shells save it."""
+"""Bytes to text, in the encodings that our users' editors write."""
 
-import codecs
+from charset_normalizer import CharsetMatch, from_bytes
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
+from sweepgate.base.findings import InputError, Place
 
-
-def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+# The library tries UTF-16 and UTF-32 only after a byte-order mark.
+#
+# GB2312 is the part of GBK and GB18030 that holds simplified Chinese, and both bytes of its characters are beyond
+# ASCII. The rest of GBK also pairs such a byte with a letter, so it would take cp1252's `ü` and the `l` after it
+# in `Müller` for one Chinese character.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "gb2312", "cp1252"]
 
 
-# Byte by byte, so that a cp1252 line added to a UTF-8 file leaves the older lines as they were.
-codecs.register_error("sweepgate-cp1252", _as_cp1252)
+def best_reading(data: bytes) -> CharsetMatch | None:
+    """The text and its encoding, or None if the bytes are valid in none of the encodings.
+
+    By default the library scores samples of each reading for how much they look like prose. Configs are not prose,
+    and the scores rank valid UTF-8 below other readings when it is short or full of symbols. With an empty sample
+    only validity counts: UTF-8 wins wherever it is valid, and GB2312 wins over cp1252.
+    """
+    readings = from_bytes(
+        data,
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=0,
+        preemptive_behaviour=False,  # or a line such as `encoding: cp1252` would be believed
+    )
+    return readings.best()
 
 
-def encoding_of(data: bytes) -> tuple[bytes, str]:
-    """The byte-order mark, if any, and the codec for what follows it."""
-    for mark, codec in _MARKS:
-        if data.startswith(mark):
-            return mark, codec
-    if data[:2].count(0) == 1:
-        return b"", "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return b"", "utf-8"
+def require_reading(data: bytes, file: str) -> CharsetMatch:
+    """Like `best_reading`, but a file that has none is refused by name."""
+    reading = best_reading(data)
+    if reading is None:
+        message = "the file is not text in UTF-8, UTF-16, cp1252 or simplified Chinese GBK, or it mixes them"
+        raise InputError(Place(file).error("encoding", message, "Save it as UTF-8."))
+    return reading
 
 
 def decode(data: bytes, file: str) -> str:
-    mark, codec = encoding_of(data)
-    return data[len(mark) :].decode(codec, "sweepgate-cp1252" if codec == "utf-8" else "replace")
+    """The text of a file, without its byte-order mark."""
+    return str(require_reading(data, file))
