@@ -73,10 +73,7 @@ def cli(*words, cwd=None):
     """In this process, which is several times quicker than starting one."""
     out, err = io.StringIO(), io.StringIO()
     with contextlib.chdir(cwd or "."), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-        try:
-            code = main([str(word) for word in words])
-        except SystemExit as stop:
-            code = stop.code
+        code = main([str(word) for word in words])
     return Done(code, out.getvalue(), err.getvalue())
 
 

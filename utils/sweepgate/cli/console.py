@@ -7,33 +7,65 @@ from collections.abc import Callable, Iterable
 
 from sweepgate.base.findings import Finding, InputError
 
+_FAILED = 1
+_BAD_INPUT = 2
+# As in a shell: 128 plus the number of the signal, SIGINT or SIGPIPE.
+_INTERRUPTED = 130
+_READER_GONE = 141
+
 
 def say(message: object) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
 def report(findings: Iterable[Finding]) -> None:
+    """Print each finding once, however often it was found."""
     for finding in dict.fromkeys(findings):
         say(finding)
 
 
 def exit_code(command: Callable[[], int]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    """Run a command, and turn each expected way of stopping into a message and a code. Only a bug raises."""
+    _escape_what_the_terminal_cannot_show()
     try:
-        code = command()
-        sys.stdout.flush()
+        code = _without_exiting(command)
+        sys.stdout.flush()  # here, where a closed pipe or a full disk is still handled
     except InputError as error:
         report(error.findings)
         return error.exit_code
     except KeyboardInterrupt:
         say("interrupted")
-        return 130
+        return _INTERRUPTED
     except BrokenPipeError:  # the reader, such as `head`, has all it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        _discard_further_output()
+        return _READER_GONE
     except OSError as error:
-        say(f"{error.filename or 'sweepgate'}: error: {error.strerror or error}")
-        return 2
+        subject = error.filename or "sweepgate"
+        say(f"{subject}: error: {error.strerror or error}")
+        return _BAD_INPUT
     return code
+
+
+def _without_exiting(command: Callable[[], int]) -> int:
+    """argparse exits on bad usage, --help and --version. Return the code that the process would have had."""
+    try:
+        return command()
+    except SystemExit as stop:
+        if stop.code is None:
+            return 0
+        if isinstance(stop.code, int):
+            return stop.code
+        say(stop.code)
+        return _FAILED
+
+
+def _escape_what_the_terminal_cannot_show() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _discard_further_output() -> None:
+    """Python flushes stdout once more as it exits, and would complain about the closed pipe."""
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, sys.stdout.fileno())

@@ -4,7 +4,9 @@ import argparse
 import keyword
 import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 
 from sweepgate import __version__
@@ -30,8 +32,21 @@ COMMANDS = {
 }
 
 
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, by default that of this process, and return its exit code. This never exits."""
+    words = sys.argv[1:] if arguments is None else list(arguments)
+
+    def command() -> int:
+        parser = build_parser(words[:1])
+        args = parser.parse_args(words or ["--help"])
+        return int(args.run(args))
+
+    with _stop_signals_interrupt():
+        return exit_code(command)
+
+
 def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
-    """The parser, with the options of `commands` filled in."""
+    """A parser that lists every command, but knows the options only of `commands`, to save importing the others."""
     parser = argparse.ArgumentParser(
         prog="sweepgate",
         description="Continuous LLM-inference benchmarking: from a changelog entry to a verdict.",
@@ -42,31 +57,42 @@ def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.Argument
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=f"{summary}.")
         if name in commands:
-            module_name = f"{name}_" if keyword.iskeyword(name) else name
-            module = import_module(f"sweepgate.cli.commands.{module_name}")
-            subparser.set_defaults(run=module.run)
-            module.add_arguments(subparser)
-            _add_examples(subparser, module.EXAMPLES)
+            _load_command(subparser, name)
     return parser
 
 
+def _load_command(parser: argparse.ArgumentParser, name: str) -> None:
+    """Each module of `cli/commands/` has `add_arguments(parser)`, `run(args)` and `EXAMPLES`."""
+    module_name = f"{name}_" if keyword.iskeyword(name) else name
+    module = import_module(f"sweepgate.cli.commands.{module_name}")
+    parser.set_defaults(run=module.run)
+    module.add_arguments(parser)
+    _add_examples(parser, module.EXAMPLES)
+
+
 def _add_examples(parser: argparse.ArgumentParser, examples: Sequence[str]) -> None:
-    """An action, such as `log add`, shows those of its command's examples that use it."""
+    """End the help with examples. An action, such as `log add`, shows those of its command's that use it."""
+    own_examples = [f"  {example}" for example in examples if parser.prog in example]
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.epilog = "examples:\n" + "\n".join(f"  {line}" for line in examples if parser.prog in line)
-    for group in parser._actions:
-        for action in group.choices.values() if isinstance(group, argparse._SubParsersAction) else ():
-            _add_examples(action, examples)
+    parser.epilog = "examples:\n" + "\n".join(own_examples)
+    for argument in parser._actions:
+        if isinstance(argument, argparse._SubParsersAction):
+            for action_parser in argument.choices.values():
+                _add_examples(action_parser, examples)
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    words = sys.argv[1:] if arguments is None else list(arguments)
-    # Being told to stop takes the same way out as Ctrl-C, through every clean-up.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+@contextmanager
+def _stop_signals_interrupt() -> Iterator[None]:
+    """Being told to stop takes the same way out as Ctrl-C, through every clean-up.
 
-    def command() -> int:
-        args = build_parser(words[:1]).parse_args(words or ["--help"])
-        return int(args.run(args))
-
-    return exit_code(command)
+    The caller gets its own handlers back afterwards. Only the main thread receives signals or may set a handler,
+    so in any other this does nothing.
+    """
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGINT):
+                callers_handler = signal.getsignal(number)
+                if callers_handler is not None:  # one that was set outside Python could not be put back
+                    signal.signal(number, signal.default_int_handler)
+                    restore.callback(signal.signal, number, callers_handler)
+        yield
