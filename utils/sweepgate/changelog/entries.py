@@ -1,4 +1,4 @@
-"""`perf-changelog.yaml` and the single entries in `perf-changelog.d/`."""
+"""Reads the entries of `perf-changelog.yaml`, and of the fragment files in `perf-changelog.d/`."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
@@ -12,6 +12,8 @@ from sweepgate.config.model import Fault, Model, validate
 from sweepgate.config.project import Project
 from sweepgate.config.values import Lines, Size, one_or_many
 
+_Scenarios = Annotated[tuple[Scenario, ...], Field(min_length=1), BeforeValidator(one_or_many)]
+
 
 class Entry(Model):
     config_keys: Lines = Field(min_length=1, description="The configs to measure. `*` is the only wildcard.")
@@ -20,37 +22,50 @@ class Entry(Model):
     evals_only: bool = Field(False, description="Run evals and no throughput.")
     all_evals: bool = Field(False, description="Run an eval at every eligible point, and no throughput.")
     append_only: bool = Field(False, description="Run only the points that this change adds.")
-    scenario_type: Annotated[tuple[Scenario, ...], Field(min_length=1), BeforeValidator(one_or_many)] | None = Field(
-        None, description="Run only these scenarios."
-    )
+    scenario_type: _Scenarios | None = Field(None, description="Run only these scenarios.")
     eval_min_prefill_ep: Size | None = Field(None, description="Drop multi-node evals with a lower prefill `ep`.")
 
     @model_validator(mode="after")
     def _append_only_has_no_evals(self) -> Self:
-        if self.append_only and (self.evals_only or self.all_evals or self.eval_min_prefill_ep):
+        has_eval_option = self.evals_only or self.all_evals or self.eval_min_prefill_ep
+        if self.append_only and has_eval_option:
             raise Fault("cannot be combined with eval options", "Remove one or the other.", "append-only")
         return self
 
 
 @dataclass(frozen=True, eq=False)
 class WrittenEntry:
-    """An entry where it stands. It is validated on demand, as an old one may be invalid and block nothing."""
+    """An entry as its file has it, not yet validated.
+
+    Validation waits for `read`, because an old entry may be invalid, and that must not block a new change.
+    Two of these are equal only if they are the same object, as a changelog may hold the same text twice.
+    """
 
     document: Document
+    # The entry's index in the file's list. Empty for a fragment file that holds one bare entry and no list.
     path: tuple[Step, ...]
     data: Any
 
     def place(self, *path: Step) -> Place:
+        """The line of the entry, or of a field in it, such as `place("description", 0)`."""
         return self.document.place(*self.path, *path)
 
     @property
     def duplicates(self) -> list[Finding]:
-        return self.document.duplicates.get(self.path[0], []) if self.path else self.document.all_duplicates()
+        """A finding for each field that is written twice. The usual cause is a missing `- ` between two entries."""
+        if not self.path:
+            return self.document.all_duplicates()
+        return self.document.duplicates.get(self.path[0], [])
 
     def key_patterns(self) -> list[tuple[str, Place]]:
-        return [(key, self.place("config-keys", index)) for index, key in enumerate(self.read().config_keys)]
+        """Each key or glob of `config-keys` with its line, as `Catalog.match` takes them."""
+        patterns = []
+        for index, pattern in enumerate(self.read().config_keys):
+            patterns.append((pattern, self.place("config-keys", index)))
+        return patterns
 
     def read(self) -> Entry:
+        """The validated entry. Raises InputError with all of its faults."""
         try:
             entry = validate(Entry, self.data, self.document, *self.path)
         except InputError as error:
@@ -61,23 +76,30 @@ class WrittenEntry:
 
 
 def read_entries(project: Project) -> list[WrittenEntry]:
-    """The entries of the changelog, and then those of its fragment files."""
+    """The entries of the changelog, and then those of its fragment files.
 
-    def read(path: str) -> list[WrittenEntry]:
-        return entries_in(project.document(path), fragment=path != project.changelog_file)
+    Every call parses the files again, so keep the result if it is needed twice.
+    """
 
+    def read_file(path: str) -> list[WrittenEntry]:
+        is_fragment = path != project.changelog_file
+        return entries_in(project.document(path), fragment=is_fragment)
+
+    paths = [project.changelog_file, *project.fragment_files]
     entries = []
-    for of_file in each(read, [project.changelog_file, *project.fragment_files]):
-        entries += of_file
+    for entries_of_file in each(read_file, paths):
+        entries.extend(entries_of_file)
     return entries
 
 
 def entries_in(document: Document, *, fragment: bool = False) -> list[WrittenEntry]:
-    if document.root is None:
+    """The entries of one file. The changelog must be a list; a fragment may also be one bare entry."""
+    root = document.root
+    if root is None:
         return []
-    if fragment and isinstance(document.root, Map):
-        return [WrittenEntry(document, (), document.root)]
-    if not isinstance(document.root, Seq):
+    if fragment and isinstance(root, Map):
+        return [WrittenEntry(document, (), root)]
+    if not isinstance(root, Seq):
         remedy = "Start each entry with `- config-keys:`."
         raise InputError(document.place().error("schema", "expected a list of entries", remedy))
-    return [WrittenEntry(document, (index,), data) for index, data in enumerate(document.root)]
+    return [WrittenEntry(document, (index,), data) for index, data in enumerate(root)]

@@ -1,62 +1,108 @@
-"""Which changelog entries a change adds. Entries are compared as data, never as lines."""
+"""Finds the changelog entries that a change adds.
+
+Entries are compared as data, never as lines. So an old entry stays old when it is moved, laid out differently, or
+given another link.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from sweepgate.base.findings import InputError
+from sweepgate.base.findings import Finding, InputError
 from sweepgate.changelog.entries import WrittenEntry
 
 
 def new_entries(old: list[WrittenEntry], new: list[WrittenEntry], *, allow_rewrite: bool = False) -> list[WrittenEntry]:
-    """The entries that only `new` has, wherever they stand."""
-    # Closest match first, so that of two entries with one text, the one with the new link is the new one.
+    """The entries that only `new` has, wherever they stand, in their order.
+
+    Raises InputError if an entry of `old` was edited or removed, unless `allow_rewrite` is set. An edited entry then
+    counts as a new one.
+    """
+    removed = old
+    added = new
+    # The strictest comparison comes first, so that of two entries with the same text, the one with the new link is
+    # the new one. It is also the cheapest, and leaves only a few entries for the others, which validate them.
     for identity in (_as_written, _meaning_and_link, _meaning):
-        old, new = _unmatched(old, new, identity)
-    if old and not allow_rewrite:
-        remedy = "Restore it and add a new entry instead. For a revert, pass --allow-rewrite."
-        message = "the entry that the base has at this line was edited or removed"
-        raise InputError(*(entry.place().error("changelog-rewrite", message, remedy) for entry in old))
-    return new
+        removed, added = _drop_pairs(removed, added, identity)
+
+    if removed and not allow_rewrite:
+        findings = [_rewrite_error(entry) for entry in removed]
+        raise InputError(*findings)
+    return added
 
 
-def _unmatched(
-    old: list[WrittenEntry], new: list[WrittenEntry], identity: Callable[[WrittenEntry], Hashable]
+def _drop_pairs(
+    old: list[WrittenEntry],
+    new: list[WrittenEntry],
+    identity: Callable[[WrittenEntry], Hashable],
 ) -> tuple[list[WrittenEntry], list[WrittenEntry]]:
-    waiting = defaultdict(list)
+    """Pair old and new entries that have the same identity, and return the old and the new ones that are left.
+
+    An entry is in at most one pair, so a second copy of an old entry is left over as new.
+    """
+    old_by_identity = defaultdict(list)
     for entry in old:
-        waiting[identity(entry)].append(entry)
-    added = []
+        old_by_identity[identity(entry)].append(entry)
+
+    only_new = []
     for entry in new:
-        if twins := waiting.get(identity(entry)):
-            twins.pop(0)
+        equal_old_entries = old_by_identity.get(identity(entry))
+        if equal_old_entries:
+            equal_old_entries.pop(0)
         else:
-            added.append(entry)
-    return [entry for twins in waiting.values() for entry in twins], added
+            only_new.append(entry)
+
+    only_old = []
+    for unpaired in old_by_identity.values():
+        only_old.extend(unpaired)
+    return only_old, only_new
+
+
+def _rewrite_error(entry: WrittenEntry) -> Finding:
+    message = "the entry that the base has at this line was edited or removed"
+    remedy = "Restore it and add a new entry instead. For a revert, pass --allow-rewrite."
+    return entry.place().error("changelog-rewrite", message, remedy)
 
 
 def _as_written(entry: WrittenEntry) -> Hashable:
+    """Equal for entries with the same fields and values, in the same order.
+
+    The data holds only the first of two fields with one name. Counting the duplicates makes sure that an entry which
+    was pasted without its `- ` shows as an edit of the entry above it.
+    """
     return repr(entry.data), len(entry.duplicates)
 
 
 def _meaning_and_link(entry: WrittenEntry) -> Hashable:
-    return _meaning(entry), _tidy(_fields(entry).get("pr-link"))
+    link = _fields(entry).get("pr-link")
+    return _meaning(entry), _comparable(link)
 
 
 def _meaning(entry: WrittenEntry) -> Hashable:
-    return _tidy({name: value for name, value in _fields(entry).items() if name != "pr-link"}), len(entry.duplicates)
+    """Equal for entries that differ only in their link, in white space, or in how a value is spelt."""
+    fields = dict(_fields(entry))
+    fields.pop("pr-link", None)
+    return _comparable(fields), len(entry.duplicates)
 
 
 def _fields(entry: WrittenEntry) -> dict[str, Any]:
+    """The validated fields, with their defaults filled in. An invalid entry gives what its file has."""
     try:
         return entry.read().as_data()
     except InputError:
-        return entry.data if isinstance(entry.data, dict) else {"": entry.data}
+        if isinstance(entry.data, dict):
+            return entry.data
+        return {"": entry.data}
 
 
-def _tidy(value: Any) -> Hashable:
+def _comparable(value: Any) -> Hashable:
+    """A hashable form of a value, in which the order of fields and runs of white space do not count."""
     if isinstance(value, dict):
-        return frozenset((name, _tidy(item)) for name, item in value.items())
+        fields = set()
+        for name, item in value.items():
+            fields.add((name, _comparable(item)))
+        return frozenset(fields)
     if isinstance(value, list):
-        return tuple(map(_tidy, value))
-    return " ".join(str(value).split())
+        return tuple(_comparable(item) for item in value)
+    words = str(value).split()
+    return " ".join(words)
