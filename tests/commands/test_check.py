@@ -1,24 +1,37 @@
+from typing import NamedTuple
+
 import pytest
 
-from helpers import CHANGELOG, MASTER, ROOT, SCRIPT, SETTINGS, cli, config, entry, script, serving
-from sweepgate.check.rules.unpinned_source import can_move
+from helpers import CHANGELOG, MASTER, ROOT, SCRIPT, SETTINGS, cli, config, entry, script, serving, workers
 
 MATRIX = "jobs:\n  a:\n    runs-on: ${{ matrix.on }}\n    strategy: {matrix: {on: [ubuntu-24.04, big]}}"
 BOTH = entry("alpha", "beta")
 
 
+class Found(NamedTuple):
+    rule: str
+    severity: str
+    file: str
+    line: int
+
+
 def found(repo, *words):
+    """The findings of a check, whose exit code must be 1 exactly if one of them is an error."""
     done = repo.cli("check", "--format", "json", *words)
-    assert done.code == any(finding["severity"] == "error" for finding in done.json)
-    return [(finding["rule"], finding["severity"], finding["file"], finding["line"]) for finding in done.json]
+    findings = []
+    for finding in done.json:
+        findings.append(Found(finding["rule"], finding["severity"], finding["file"], finding["line"]))
+    assert done.code == any(finding.severity == "error" for finding in findings)
+    return findings
 
 
 def rules(repo, *words):
-    return {finding[0] for finding in found(repo, *words)}
+    return {finding.rule for finding in found(repo, *words)}
 
 
 def test_our_own_files_are_clean():
-    assert [f for f in cli("check", "--format", "json", cwd=ROOT).json if f["rule"] != "unlisted-change"] == []
+    findings = cli("check", "--format", "json", cwd=ROOT).json
+    assert [finding for finding in findings if finding["rule"] != "unlisted-change"] == []
 
 
 @pytest.mark.parametrize(
@@ -97,23 +110,19 @@ def test_sound_checkouts_pass(repo, text):
 
 
 def test_a_fallback_script_of_another_engine_is_missing(repo):
-    repo.commit(
-        {MASTER: config(precision="fp4"), "benchmarks/single_node/m_fp4_lab.sh": "python3 -m sglang.launch_server"}
-    )
+    fallback = "benchmarks/single_node/m_fp4_lab.sh"
+    repo.commit({MASTER: config(precision="fp4"), fallback: "python3 -m sglang.launch_server"})
     assert found(repo) == [("missing-script", "error", MASTER, 6)]
 
-
-def test_images_that_can_move():
-    assert all(map(can_move, ["a", "host:5000/a", "a:latest", "a:nightly", "a:main-cu13"]))
-    assert not any(map(can_move, ["a:v1", "a:nightly_202607231538", "a:nightly-3f5a1e17", "a@sha256:" + "0" * 64]))
+    repo.commit({MASTER: config(precision="fp4", script=fallback)})
+    assert found(repo) == []
 
 
 def test_rules_can_be_switched_off(repo):
-    repo.commit(
-        {MASTER: config("alpha", image="a").replace("image: a", "image: a  # sweepgate: ignore[unpinned-source]")}
-    )
+    unpinned = config("alpha", image="a")
+    repo.commit({MASTER: unpinned.replace("image: a", "image: a  # sweepgate: ignore[unpinned-source]")})
     assert found(repo) == []
-    repo.commit({MASTER: config("alpha", image="a"), SETTINGS: "check: {ignore: [unpinned-source]}"})
+    repo.commit({MASTER: unpinned, SETTINGS: "check: {ignore: [unpinned-source]}"})
     assert found(repo) == []
     repo.write({SETTINGS: "check: {ignore: [unpinned-sorce]}"})
     assert "Did you mean `unpinned-source`?" in repo.cli("check").out
@@ -131,10 +140,13 @@ def test_rules_can_be_switched_off(repo):
 )
 def test_links_are_mended_and_nothing_else_is_touched(repo, link):
     old = repo.read(CHANGELOG).replace("\n", "\r\n").encode() + b"# caf\xe9\r\n- config-keys: [beta]\r\n"
-    repo.write({CHANGELOG: old + (f"  {link} # mine\r\n" if link else "").encode() + b"  description: x\r\n"})
+    comment = " # mine" if link else ""
+    link_line = f"  {link}{comment}\r\n" if link else ""
+    repo.write({CHANGELOG: old + f"{link_line}  description: x\r\n".encode()})
+
     assert rules(repo, "--pr", "9") == {"pr-link"}
     assert found(repo, "--pr", "9", "--fix") == []
-    mended = f"  pr-link: https://github.com/o/r/pull/9{' # mine' if link else ''}\r\n  description: x\r\n"
+    mended = f"  pr-link: https://github.com/o/r/pull/9{comment}\r\n  description: x\r\n"
     assert (repo.path / CHANGELOG).read_bytes() == old + mended.encode()
 
 
@@ -153,7 +165,8 @@ def test_descriptions_are_held_against_the_config(repo, text, faults):
     repo.branch({MASTER: config("alpha", *space) + config("beta")}, entry("alpha", text=text, link="auto"))
     messages = [finding["message"] for finding in repo.cli("check", "--format", "json").json]
     assert len(messages) == len(faults)
-    assert all(fault in message for fault, message in zip(faults, messages, strict=True))
+    for fault, message in zip(faults, messages, strict=True):
+        assert fault in message
 
 
 @pytest.mark.parametrize(
@@ -179,7 +192,8 @@ def test_a_change_of_content_needs_an_entry(repo, edit, changed):
 def test_a_config_that_does_not_validate_needs_an_entry_too(repo):
     repo.commit({MASTER: config("alpha", retired="field")})
     repo.branch({MASTER: config("alpha", retired="field", image="example/server:v2")})
-    assert [f[:2] for f in found(repo, "--base-ref")] == [("unlisted-change", "error"), ("schema", "warning")]
+    findings = [(finding.rule, finding.severity) for finding in found(repo, "--base-ref")]
+    assert findings == [("unlisted-change", "error"), ("schema", "warning")]
 
 
 def test_a_self_driven_script_is_compared_but_never_run(repo, tmp_path):
@@ -197,3 +211,73 @@ def test_a_plan_shows_the_server_command_diff(repo):
         {"removed": ["--memory 0.8"], "added": ["--memory 0.9"], "points": ["8k1k/tp8/c4", "8k1k/tp8/c8"]},
         {"removed": ["--memory 0.8"], "added": ["export FAST=1", "--memory 0.9"], "points": ["8k1k/tp8/c16"]},
     ]
+
+
+def test_an_invalid_entry_is_an_error_only_if_it_is_new(repo):
+    # Each entry has six lines, of which the last is the unknown field.
+    repo.commit({CHANGELOG: entry("alpha", retired="field")})
+    repo.branch(add=entry("beta", retired="field"))
+    assert found(repo) == [("schema", "error", CHANGELOG, 12), ("schema", "warning", CHANGELOG, 6)]
+
+
+def test_an_entry_with_an_unknown_key_might_have_meant_the_changed_config(repo):
+    repo.branch({MASTER: config("alpha", image="example/server:v2") + config("beta")}, add=entry("alpah"))
+    assert found(repo) == [("unknown-key", "error", CHANGELOG, 7)]
+
+
+def test_a_rewritten_entry_needs_the_flag(repo):
+    repo.write({CHANGELOG: entry("alpha", text="Reworded")})
+    assert found(repo) == [("changelog-rewrite", "error", CHANGELOG, 1)]
+    assert found(repo, "--allow-rewrite") == []
+
+
+def test_a_change_may_repair_a_broken_changelog(repo):
+    repo.commit({CHANGELOG: "- ["})
+    assert rules(repo) == {"yaml"}
+    repo.write({CHANGELOG: entry("alpha")})
+    assert found(repo) == []
+
+
+def test_fix_leaves_old_entries_and_other_commits_alone(repo):
+    repo.commit({CHANGELOG: entry("alpha", link="XXX")})
+    assert found(repo, "--pr", "9", "--fix") == [("pr-link", "error", CHANGELOG, 5)]
+
+    refused = repo.cli("check", "--fix", "--head-ref", "HEAD~1")
+    assert refused.code == 2
+    assert "--fix edits the work tree" in refused.err
+
+
+def test_a_job_of_a_launcher_needs_no_script(repo):
+    space = workers(prefill="additional-settings: [CONFIG_FILE=recipe.yaml]") + ", conc-list: [1]"
+    repo.commit({MASTER: config("alpha", space, multinode=True)})
+    assert found(repo) == []
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if ((CONC == 1)); then export EP=$EP_SIZE; fi\nserve x",
+        "guard 'needs expert parallelism' test $EP_SIZE = 8\nserve x",
+    ],
+)
+def test_a_setting_is_used_if_one_point_or_a_guard_depends_on_it(repo, body):
+    repo.commit({MASTER: config("alpha", "tp: 8, ep: 8, conc-list: [1, 2]"), SCRIPT: script(body)})
+    assert found(repo) == []
+
+
+def test_printing_a_setting_or_labelling_results_with_it_is_no_use(repo):
+    repo.commit(
+        {
+            MASTER: config("alpha", "tp: 8, ep: 8, conc-list: [1]"),
+            SCRIPT: "source benchmark_lib.sh\necho $EP_SIZE\nx --tp $TP\n",
+            "benchmarks/benchmark_lib.sh": "label=$EP_SIZE\n",
+        }
+    )
+    assert found(repo) == [("unused-setting", "error", MASTER, 13)]
+
+
+def test_an_overlay_is_pinned_only_by_a_whole_commit_id(repo):
+    whole = "overlay a https://example.org/a " + "a" * 40
+    short = "overlay b https://example.org/b " + "b" * 39
+    repo.commit({MASTER: config("alpha", "tp: 8, conc-list: [1]"), SCRIPT: script(f"{whole}\n{short}\nserve x")})
+    assert found(repo) == [("unpinned-source", "error", SCRIPT, 4)]

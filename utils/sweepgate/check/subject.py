@@ -1,36 +1,69 @@
-"""What the rules look at. Each part is worked out once, when a rule first asks for it."""
+"""What the rules look at."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from sweepgate.base.findings import Finding, InputError, Place
 from sweepgate.changelog.entries import Entry, WrittenEntry, read_entries
 from sweepgate.changelog.new_entries import new_entries
 from sweepgate.config.project import Project
+from sweepgate.launch.recording import Recording
 from sweepgate.launch.scripts import jobs_in
 from sweepgate.launch.steps import Resolver, Step
 from sweepgate.plan.curves import Slice
 from sweepgate.plan.expand import refuse_too_many
 from sweepgate.plan.jobs import Job
+from sweepgate.run.drivers import driver_of
 from sweepgate.selection.affected import slices_of
+
+
+class ResolvedEntry(NamedTuple):
+    """A valid changelog entry, with the config keys that its keys and globs match."""
+
+    written: WrittenEntry
+    entry: Entry
+    keys: list[str]
+
+
+class _DryRuns(NamedTuple):
+    # By job id, the points and evals whose dry run succeeded.
+    steps: dict[str, list[Step]]
+    # Why the others failed.
+    faults: list[Finding]
 
 
 @dataclass
 class Subject:
+    """The project under check, and the base that it is compared with.
+
+    Each part is worked out once, when a rule first asks for it, and raises InputError if a file that it needs cannot
+    be read.
+    """
+
     project: Project
     # A folder with the project's files, for dry runs.
     root: Path
     base: Project | None = None
+    # The pull request that new entries must link to.
     pr: int | None = None
     allow_rewrite: bool = False
 
+    def read(self, path: str) -> bytes:
+        """A missing file reads as an empty one."""
+        return self.project.tree.read(path) or b""
+
     @cached_property
     def slices(self) -> list[Slice]:
+        """The whole search space of every valid config."""
         catalog = self.project.catalog
-        refuse_too_many(catalog, list(catalog.configs))
-        return [part for key in catalog.configs for part in slices_of(catalog, key)]
+        keys = list(catalog.configs)
+        refuse_too_many(catalog, keys)
+        slices = []
+        for key in keys:
+            slices.extend(slices_of(catalog, key))
+        return slices
 
     @cached_property
     def jobs(self) -> list[Job]:
@@ -38,46 +71,72 @@ class Subject:
         return jobs_in(self.project, self.slices)
 
     def place(self, job: Job) -> Place:
-        return next(part.place for part in self.slices if part.curve.id == job.id)
+        """The first search-space entry that asks for the job's curve."""
+        places = [part.place for part in self.slices if part.curve.id == job.id]
+        return places[0]
 
     @cached_property
     def resolver(self) -> Resolver:
         return Resolver(self.root, self.project.runners)
 
     @cached_property
-    def _dry_runs(self) -> list[tuple[Job, Step | InputError]]:
-        jobs = [job for job in self.jobs if job.script and job.driver == "sweepgate"]
-        return [(job, step) for job, steps in zip(jobs, self.resolver.all_steps(jobs), strict=True) for step in steps]
+    def _dry_runs(self) -> _DryRuns:
+        jobs = [job for job in self.jobs if job.script and driver_of(job).is_recorded]
+        dry_runs = _DryRuns(steps={}, faults=[])
+        for job, outcomes in zip(jobs, self.resolver.all_steps(jobs), strict=True):
+            steps = dry_runs.steps.setdefault(job.id, [])
+            for outcome in outcomes:
+                if isinstance(outcome, InputError):
+                    dry_runs.faults.extend(outcome.findings)
+                else:
+                    steps.append(outcome)
+        return dry_runs
 
-    @property
-    def steps(self) -> list[tuple[Job, Step]]:
-        return [(job, step) for job, step in self._dry_runs if isinstance(step, Step)]
+    def steps_of(self, job: Job) -> list[Step]:
+        """The job's points and evals whose dry run succeeded. Empty if its script is not dry-run."""
+        return self._dry_runs.steps.get(job.id, [])
+
+    def recordings_of(self, job: Job) -> list[Recording]:
+        """What the job's script does, for each of those steps and each of its roles."""
+        recordings: list[Recording] = []
+        for step in self.steps_of(job):
+            recordings.extend(step.recordings.values())
+        return recordings
 
     def dry_run_faults(self, rule: str) -> list[Finding]:
-        errors = (step for _, step in self._dry_runs if isinstance(step, InputError))
-        return [finding for error in errors for finding in error.findings if finding.rule == rule]
+        return [fault for fault in self._dry_runs.faults if fault.rule == rule]
 
     @cached_property
     def entries(self) -> list[WrittenEntry]:
         return read_entries(self.project)
 
     @cached_property
-    def new_entries(self) -> list[WrittenEntry]:
-        entries = self.entries
-        with suppress(InputError):  # a broken base is what the change mends
-            return new_entries(read_entries(self.base), entries, allow_rewrite=True) if self.base else []
-        return []
+    def base_entries(self) -> list[WrittenEntry] | None:
+        """None without a base, and also if the base's changelog is broken, since the change may be what repairs it."""
+        if not self.base:
+            return None
+        try:
+            return read_entries(self.base)
+        except InputError:
+            return None
 
     @cached_property
-    def named(self) -> list[tuple[WrittenEntry, Entry, list[str]]]:
-        """Each new entry that can be read, with the keys that it names."""
-        found = []
-        for written in self.new_entries:
-            with suppress(InputError):
-                found.append(
-                    (written, written.read(), self.project.catalog.match(written.key_patterns(), wildcards="*"))
-                )
-        return found
+    def new_entries(self) -> list[WrittenEntry]:
+        """The entries that the change adds or edits. Empty if there are no base entries to compare with."""
+        entries = self.entries
+        if self.base_entries is None:
+            return []
+        return new_entries(self.base_entries, entries, allow_rewrite=True)
 
-    def read(self, path: str) -> bytes:
-        return self.project.tree.read(path) or b""
+    @cached_property
+    def resolved_new_entries(self) -> list[ResolvedEntry]:
+        """The new entries, without those that are invalid or name an unknown key. The `files` rule reports those."""
+        resolved = []
+        for written in self.new_entries:
+            try:
+                entry = written.read()
+                keys = self.project.catalog.match(written.key_patterns(), wildcards="*")
+            except InputError:
+                continue
+            resolved.append(ResolvedEntry(written, entry, keys))
+        return resolved

@@ -10,16 +10,25 @@ from sweepgate.cli.terminal import add_format, print_json
 
 
 def add_finding_format(parser: argparse.ArgumentParser, *more: str) -> None:
+    """Add `--format`, with the styles that `print_findings` knows and any more that the command prints itself."""
     add_format(parser, "text", "json", "github", *more)
 
 
 def print_findings(findings: Sequence[Finding], style: str) -> int:
-    """Returns the exit code."""
+    """Print the findings and their count. Returns the exit code: 1 if any is an error, else 0.
+
+    For Markdown only the count is printed, because the command puts the findings into a larger page.
+    """
     if style == "json":
         print_json([asdict(finding) for finding in findings])
-    elif style != "markdown":  # which its command prints, along with more
+    elif style == "github":
         for finding in findings:
-            print(annotation(finding) if style == "github" else finding)
-    errors = sum(finding.severity == "error" for finding in findings)
-    say(f"{count(errors, 'error')}, {count(len(findings) - errors, 'warning')}")
-    return int(errors > 0)
+            print(annotation(finding))
+    elif style != "markdown":
+        for finding in findings:
+            print(finding)
+
+    errors = [finding for finding in findings if finding.severity == "error"]
+    warning_count = len(findings) - len(errors)
+    say(f"{count(len(errors), 'error')}, {count(warning_count, 'warning')}")
+    return 1 if errors else 0

@@ -3,35 +3,65 @@
 from collections.abc import Iterator
 
 from sweepgate.base.findings import Finding, InputError, faults_of
-from sweepgate.changelog.entries import read_entries
+from sweepgate.changelog.entries import WrittenEntry
 from sweepgate.changelog.new_entries import new_entries
 from sweepgate.check.subject import Subject
+from sweepgate.config.project import Project
 from sweepgate.selection.hazards import duplicate_jobs
 from sweepgate.selection.sweep import sweep_for_entries
 
+# What only planning the new entries can show. The planner's other findings would repeat what is found without it.
+_PLANNER_RULES = ("unknown-key", "append-only", "empty-plan")
+
 
 def findings(subject: Subject) -> Iterator[Finding]:
-    project = subject.project
-    yield from faults_of(lambda: project.settings)
+    # These two come first and raise nothing, so that they are reported even if a master file cannot be read.
+    yield from faults_of(lambda: subject.project.settings)
     yield from faults_of(lambda: subject.entries)
-    yield from (
-        fault for faults in project.catalog.faults.values() for fault in faults if fault.rule != "too-many-gpus"
-    )
+
+    yield from _config_faults(subject.project)
     yield from duplicate_jobs(subject.slices)
+    yield from _entry_faults(subject)
+
+    if subject.base and subject.base_entries is not None:
+        yield from _rewritten_entries(subject, subject.base_entries)
+        yield from _planner_faults(subject, subject.base)
+
+
+def _config_faults(project: Project) -> Iterator[Finding]:
+    for faults in project.catalog.faults.values():
+        for fault in faults:
+            has_own_rule = fault.rule == "too-many-gpus"
+            if not has_own_rule:
+                yield fault
+
+
+def _entry_faults(subject: Subject) -> Iterator[Finding]:
+    """An invalid old entry blocks no plan, so it is only a warning."""
     for entry in subject.entries:
-        # The link has its own rule.
-        faults = [fault for fault in faults_of(entry.read) if not fault.message.startswith("pr-link:")]
-        yield from faults if entry in subject.new_entries else map(Finding.as_warning, faults)
-    if not subject.base:
-        return
-    base = subject.base
-    if not faults_of(lambda: read_entries(base)):
-        yield from faults_of(
-            lambda: new_entries(read_entries(base), subject.entries, allow_rewrite=subject.allow_rewrite)
-        )
-        readable = [entry for entry in subject.new_entries if not faults_of(entry.read)]
-        try:
-            planned = sweep_for_entries(readable, project.catalog, lambda: base.catalog).warnings
-        except InputError as error:
-            planned = error.findings
-        yield from (f for f in planned if f.rule in ("unknown-key", "append-only", "empty-plan"))
+        for fault in faults_of(entry.read):
+            has_own_rule = fault.message.startswith("pr-link:")
+            if has_own_rule:
+                continue
+            if entry in subject.new_entries:
+                yield fault
+            else:
+                yield fault.as_warning()
+
+
+def _rewritten_entries(subject: Subject, base_entries: list[WrittenEntry]) -> list[Finding]:
+    try:
+        new_entries(base_entries, subject.entries, allow_rewrite=subject.allow_rewrite)
+    except InputError as error:
+        return error.findings
+    return []
+
+
+def _planner_faults(subject: Subject, base: Project) -> list[Finding]:
+    valid_entries = [entry for entry in subject.new_entries if not faults_of(entry.read)]
+    try:
+        sweep = sweep_for_entries(valid_entries, subject.project.catalog, lambda: base.catalog)
+        faults = sweep.warnings
+    except InputError as error:
+        faults = error.findings
+    return [fault for fault in faults if fault.rule in _PLANNER_RULES]

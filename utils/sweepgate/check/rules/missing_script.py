@@ -2,38 +2,92 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from sweepgate.base.findings import Finding, Place
 from sweepgate.check.subject import Subject
 from sweepgate.launch.content import code_lines
 from sweepgate.launch.scripts import missing_script
 from sweepgate.plan.jobs import Job
+from sweepgate.run.drivers import driver_of
 
-_INCLUDE = re.compile(r"""^(?:source|\.)\s+"?(?:\$\(dirname [^)]*\)|\$\{BASH_SOURCE[^}]*%/\*\})"?/([\w./-]+)"?$""")
+_RULE = "missing-script"
+
+# A line that sources a file by its path from the script's own folder.
+_INCLUDE = re.compile(
+    r"""
+    ^ (?: source | \. ) \s+ "?
+    (?: \$\(dirname[ ][^)]*\)         # source "$(dirname "$0")/../lib.sh"
+      | \$\{BASH_SOURCE[^}]*%/\*\}    # source "${BASH_SOURCE%/*}/../lib.sh"
+    )
+    "? / (?P<path> [\w./-]+ ) "? $
+    """,
+    re.VERBOSE,
+)
+# The start of a server: `vllm serve`, `sglang.launch_server` or `atom.entrypoints.openai_server`.
 _ENGINE = re.compile(r"\b(sglang|vllm|atom)[. ](?:serve|launch_server|entrypoints)\b")
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
-    project = subject.project
+    scripts = []
     for job in subject.jobs:
-        if not job.script and job.driver != "launcher":
-            yield missing_script(job.curve, project.runners, project.catalog.place(job.config_key, "script"))
-        elif job.script and not job.curve.script and (other := _other_engine(job, subject.read(job.script))):
-            message = f"{job.config_key}: the only script by its name, {job.script}, starts {other}"
-            remedy = f"Add a script with `_{job.curve.framework}` in its name."
-            yield project.catalog.place(job.config_key, "framework").error("missing-script", message, remedy)
-    for script in dict.fromkeys(job.script for job in subject.jobs if job.script):
-        for number, code in code_lines(subject.read(script)):
-            if match := _INCLUDE.match(code):
-                path = os.path.normpath(f"{os.path.dirname(script)}/{match[1]}")
-                if path not in project.tree.paths:
-                    message = f"{os.path.basename(script)} sources {path}, which is not there"
-                    yield Place(script, number).error("missing-script", message, "Correct the number of `../`.")
+        fault = _script_fault(subject, job)
+        if fault:
+            yield fault
+        if job.script and job.script not in scripts:
+            scripts.append(job.script)
+
+    for script in scripts:
+        yield from missing_includes(script, subject.read(script), subject.project.tree.paths)
 
 
-def _other_engine(job: Job, script: bytes) -> str | None:
-    """InferenceX's fallback name holds no engine, so a vLLM config can pick up an SGLang script."""
-    engines = {engine for _, code in code_lines(script) for engine in _ENGINE.findall(code)}
-    named = f"_{job.curve.framework}" in os.path.basename(job.script or "")
-    return min(engines) if engines and not named and engines.isdisjoint(job.curve.framework.split("-")) else None
+def _script_fault(subject: Subject, job: Job) -> Finding | None:
+    project = subject.project
+    if not job.script:
+        if not driver_of(job).needs_script:
+            return None
+        place = project.catalog.place(job.config_key, "script")
+        return missing_script(job.curve, project.runners, place)
+
+    # A script that the config names itself is the one that its author wants.
+    if job.curve.script:
+        return None
+
+    framework = job.curve.framework
+    engine = other_engine(framework, job.script, subject.read(job.script))
+    if not engine:
+        return None
+    message = f"{job.config_key}: the only script by its name, {job.script}, starts {engine}"
+    remedy = f"Add a script with `_{framework}` in its name."
+    return project.catalog.place(job.config_key, "framework").error(_RULE, message, remedy)
+
+
+def other_engine(framework: str, script: str, source: bytes) -> str | None:
+    """The engine that a script starts in place of the config's framework, if it does.
+
+    InferenceX's fallback name for a script holds no engine, so a vLLM config can pick up an SGLang script.
+    """
+    if f"_{framework}" in os.path.basename(script):
+        return None
+
+    started: set[str] = set()
+    for _, code in code_lines(source):
+        started.update(_ENGINE.findall(code))
+
+    # A framework's name can hold more than its engine, as `dynamo-sglang` does.
+    if not started or started.intersection(framework.split("-")):
+        return None
+    return min(started)
+
+
+def missing_includes(script: str, source: bytes, paths: Collection[str]) -> Iterator[Finding]:
+    """A finding for each line of a script that sources a file which is not among the repository's `paths`."""
+    folder, name = os.path.split(script)
+    for number, code in code_lines(source):
+        include = _INCLUDE.match(code)
+        if not include:
+            continue
+        path = os.path.normpath(f"{folder}/{include['path']}")
+        if path not in paths:
+            message = f"{name} sources {path}, which is not there"
+            yield Place(script, number).error(_RULE, message, "Correct the number of `../`.")

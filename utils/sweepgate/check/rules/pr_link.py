@@ -4,27 +4,40 @@ import re
 from collections.abc import Iterator
 
 from sweepgate.base.findings import Finding
-from sweepgate.changelog.entries import WrittenEntry
-from sweepgate.changelog.links import AUTO, PULL_REQUEST, link_of
+from sweepgate.changelog.links import AUTO, link_of
 from sweepgate.check.subject import Subject
+
+# `https://github.com/o/r/pull/12`, perhaps followed by `/files`, `#comment` or `?query`.
+_PULL_REQUEST = re.compile(r"https?://\S+?/pull/(?P<number>[1-9]\d{0,9})(?:[/#?]\S*)?")
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
     for entry in subject.entries:
-        new = entry in subject.new_entries
-        if fault := fault_of(entry, subject.pr if new else None):
-            remedy = (
-                "Run `sweepgate check --fix`, or write `pr-link: auto`." if new else "Write the pull request's address."
-            )
-            yield entry.place("pr-link").error("pr-link", fault, remedy)
+        # An entry that is not even a mapping is reported by the `files` rule.
+        if not isinstance(entry.data, dict):
+            continue
+
+        if entry in subject.new_entries:
+            message = link_fault(link_of(entry), subject.pr)
+            remedy = "Run `sweepgate check --fix`, or write `pr-link: auto`."
+        else:
+            message = link_fault(link_of(entry), pr=None)
+            remedy = "Write the pull request's address."
+
+        if message:
+            yield entry.place("pr-link").error("pr-link", message, remedy)
 
 
-def fault_of(entry: WrittenEntry, pr: int | None) -> str | None:
-    link = link_of(entry)
-    if link == AUTO or not isinstance(entry.data, dict):
+def link_fault(link: str, pr: int | None) -> str | None:
+    """What is wrong with a link, if anything. Without `pr`, it may lead to any pull request."""
+    if link == AUTO:
         return None
     if not link:
         return "`pr-link` is empty"
-    if not (match := re.fullmatch(PULL_REQUEST, link)):
+
+    match = _PULL_REQUEST.fullmatch(link)
+    if not match:
         return f"`{link}` is not the address of a pull request"
-    return f"the link is to pull request {match[2]}, and this is {pr}" if pr and int(match[2]) != pr else None
+    if pr and int(match["number"]) != pr:
+        return f"the link is to pull request {match['number']}, and this is {pr}"
+    return None

@@ -1,5 +1,6 @@
 """A script does not parse, or fails in a dry run."""
 
+import codecs
 import re
 import subprocess
 from collections.abc import Iterator
@@ -7,26 +8,56 @@ from collections.abc import Iterator
 from sweepgate.base.findings import Finding, Place
 from sweepgate.check.subject import Subject
 
+_RULE = "script-syntax"
+
+# `benchmarks/multi_node/lib.sh`, but not `benchmarks/single_node/deprecated/old.sh`.
+_BENCHMARK_SCRIPT = re.compile(r"benchmarks/(?!.*deprecated/).*\.sh")
+# Bash's complaint, as in "bash: line 3: syntax error near unexpected token `fi'".
+_BASH_ERROR = re.compile(r"line (?P<line>\d+): (?P<cause>.*)")
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE)
+
 
 def findings(subject: Subject) -> Iterator[Finding]:
-    launch_scripts = {job.script for job in subject.jobs if job.script}
-    others = {path for path in subject.project.tree.paths if re.fullmatch(r"benchmarks/(?!.*deprecated/).*\.sh", path)}
     unparsed = set()
-    for path in sorted(launch_scripts | others):
-        if fault := _parse(path, subject):
+    for path in _scripts(subject):
+        source = (subject.root / path).read_bytes()
+        fault = syntax_fault(path, source)
+        if fault:
             unparsed.add(path)
             yield fault
-    yield from (fault for fault in subject.dry_run_faults("script-syntax") if fault.file not in unparsed)
+
+    # A script that does not parse fails its dry runs too, and one finding is enough.
+    for fault in subject.dry_run_faults(_RULE):
+        if fault.file not in unparsed:
+            yield fault
 
 
-def _parse(path: str, subject: Subject) -> Finding | None:
-    source = (subject.root / path).read_bytes()
-    if b"\r\n" in source or source.startswith((b"\xef\xbb\xbf", b"\xff\xfe")):
+def _scripts(subject: Subject) -> list[str]:
+    """Every launch script, wherever it lies, and every other script under benchmarks/, which those may source."""
+    scripts = {job.script for job in subject.jobs if job.script}
+    for path in subject.project.tree.paths:
+        if _BENCHMARK_SCRIPT.fullmatch(path):
+            scripts.add(path)
+    return sorted(scripts)
+
+
+def syntax_fault(path: str, source: bytes) -> Finding | None:
+    """Why bash cannot read a script, if it cannot. None of the script is run."""
+    if b"\r\n" in source or source.startswith(_BYTE_ORDER_MARKS):
         message = f"bash cannot run {path}: it has Windows line ends or a byte-order mark"
-        return Place(path, 1).error("script-syntax", message, "Save it as plain UTF-8 with LF line ends.")
+        return Place(path, 1).error(_RULE, message, "Save it as plain UTF-8 with LF line ends.")
+
     parsed = subprocess.run(["bash", "-O", "extglob", "-n"], input=source, capture_output=True)
-    if not parsed.returncode:
+    if parsed.returncode == 0:
         return None
-    match = re.search(r"line (\d+): (.*)", said := parsed.stderr.decode(errors="replace"))
-    place, cause = (Place(path, int(match[1])), match[2]) if match else (Place(path, 1), said.strip())
-    return place.error("script-syntax", f"{path} does not parse: {cause}", "Look for an unclosed quote or block here.")
+
+    complaint = parsed.stderr.decode(errors="replace")
+    match = _BASH_ERROR.search(complaint)
+    if match:
+        line = int(match["line"])
+        cause = match["cause"]
+    else:
+        line = 1
+        cause = complaint.strip()
+    message = f"{path} does not parse: {cause}"
+    return Place(path, line).error(_RULE, message, "Look for an unclosed quote or block here.")

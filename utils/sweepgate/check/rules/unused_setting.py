@@ -1,59 +1,133 @@
-"""`ep`, `dp-attn` or `spec-decoding` alters neither script, command nor environment, so the label would be untrue."""
+"""`ep`, `dp-attn` or `spec-decoding` alters neither script, command nor environment, so the label would be untrue.
+
+Each such setting of a curve is put back to its default in turn, to see whether anything would start differently.
+"""
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from typing import NamedTuple
 
 from sweepgate.base.findings import Finding, InputError
 from sweepgate.check.subject import Subject
+from sweepgate.config.master import Topology
 from sweepgate.launch.content import code_lines, files_used
 from sweepgate.launch.scripts import find_script
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Job
+from sweepgate.run.drivers import driver_of
 
-_VARIABLES = {"ep": "EP_SIZE", "dp-attn": "DP_ATTENTION", "spec-decoding": "SPEC_DECODING"}
+# InferenceX's library reads all of these variables, but only to label results.
+_INFERENCEX_LIBRARY = "benchmark_lib.sh"
+
+# `$TP` or `${TP}`.
+_READS_TP = re.compile(r"\$\{?TP\b")
+# What stands before a variable that is read: `$` or `${`, or an opening `((` or `[[`, as in `((EP_SIZE > 1))`.
+_BEFORE_VARIABLE = r"(\$\{?|(\(\(|\[\[).*)"
+
+
+class Setting(NamedTuple):
+    """A setting of a curve that is not at its default."""
+
+    # As messages name it: `ep`, or for a worker, `prefill ep`.
+    name: str
+    # What a script reads it from.
+    variable: str
+    curve_without_it: Curve
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
-    for job in (job for job in subject.jobs if job.script):
-        for setting, without in _without_each_setting(job.curve):
-            if not _has_effect(subject, job, setting, without):
-                message = f"{job.id}: `{setting}` has no effect on {job.script}"
-                remedy = f"Make the script act on ${_VARIABLES[setting.split()[-1]]}, or remove the setting."
-                yield subject.place(job).error("unused-setting", message, remedy)
+    for job in subject.jobs:
+        if not job.script:
+            continue
+        for setting in settings_of(job.curve):
+            if _has_effect(subject, job, job.script, setting):
+                continue
+            message = f"{job.id}: `{setting.name}` has no effect on {job.script}"
+            remedy = f"Make the script act on ${setting.variable}, or remove the setting."
+            yield subject.place(job).error("unused-setting", message, remedy)
 
 
-def _without_each_setting(curve: Curve) -> Iterator[tuple[str, Curve]]:
+def settings_of(curve: Curve) -> Iterator[Setting]:
+    """The curve's settings that should alter what starts. Those of a role with no workers cannot."""
     if curve.spec_decoding != "none":
-        yield "spec-decoding", curve.model_copy(update={"spec_decoding": "none"})
-    staffed = {role: worker for role, worker in curve.workers.items() if worker.num_worker}
-    for role, part in ({"topology": curve.topology} if curve.topology else staffed).items():
-        for name, default in (("ep", 1), ("dp_attn", False)):
-            if getattr(part, name) != default:
-                setting = f"{role} {name.replace('_', '-')}".removeprefix("topology ")
-                yield setting, curve.model_copy(update={role: part.model_copy(update={name: default})})
+        without = curve.model_copy(update={"spec_decoding": "none"})
+        yield Setting("spec-decoding", "SPEC_DECODING", without)
+
+    if curve.topology:
+        yield from _parallelism_settings(curve, "topology", curve.topology, name_prefix="")
+        return
+    for role, worker in curve.workers.items():
+        if worker.num_worker:
+            yield from _parallelism_settings(curve, role, worker, name_prefix=f"{role} ")
 
 
-def _has_effect(subject: Subject, job: Job, setting: str, without: Curve) -> bool:
+def _parallelism_settings(curve: Curve, field: str, topology: Topology, name_prefix: str) -> Iterator[Setting]:
+    """The settings of one topology, which is the value of the curve's `field`."""
+
+    def curve_with(**defaults: object) -> Curve:
+        plain_topology = topology.model_copy(update=defaults)
+        return curve.model_copy(update={field: plain_topology})
+
+    if topology.ep != 1:
+        yield Setting(f"{name_prefix}ep", "EP_SIZE", curve_with(ep=1))
+    if topology.dp_attn:
+        yield Setting(f"{name_prefix}dp-attn", "DP_ATTENTION", curve_with(dp_attn=False))
+
+
+def _has_effect(subject: Subject, job: Job, script: str, setting: Setting) -> bool:
+    """Where that cannot be told, the setting is taken to have one."""
     project = subject.project
-    if find_script(without, project.runners.gpu_word(job.runner), project.tree.paths) != job.script:
+    gpu = project.runners.gpu_word(job.runner)
+    script_without_it = find_script(setting.curve_without_it, gpu, project.tree.paths)
+    if script_without_it != script:
         return True
-    if job.driver != "sweepgate":
-        return bool(job.curve.workers) or _may_read(subject, job, _VARIABLES[setting])
-    steps = [step for its_job, step in subject.steps if its_job is job]
-    with suppress(InputError):  # a guard that insists on the setting counts as using it
-        plain = job.model_copy(update={"curve": without})
-        return not steps or any(subject.resolver.step(plain, s.task).launches != s.launches for s in reversed(steps))
-    return True
+
+    if driver_of(job).is_recorded:
+        return _alters_dry_run(subject, job, setting)
+    # A multi-node script that drives itself hands its settings on in ways that its text does not show.
+    if job.curve.workers:
+        return True
+    return may_read(_code_of(subject, script), setting.variable)
 
 
-def _may_read(subject: Subject, job: Job, variable: str) -> bool:
-    """A self-driven script is never run, so its text must do. InferenceX's library only labels results with these."""
-    files = [
-        path for path in files_used(job.script or "", subject.project.tree) if not path.endswith("benchmark_lib.sh")
-    ]
-    code = "\n".join(
-        line for path in files for _, line in code_lines(subject.read(path)) if not line.startswith("echo")
-    )
-    starts_the_server = re.search(r"\$\{?TP\b", code)
-    return not starts_the_server or bool(re.search(rf"(\$\{{?|(\(\(|\[\[).*){variable}\b", code))
+def _alters_dry_run(subject: Subject, job: Job, setting: Setting) -> bool:
+    """Whether any point of the job would start differently without the setting."""
+    steps = subject.steps_of(job)
+    # Every dry run failed, which other rules report.
+    if not steps:
+        return True
+
+    job_without_it = job.model_copy(update={"curve": setting.curve_without_it})
+    # A script that acts on a setting at only some concurrencies mostly does so at the high ones.
+    for step in reversed(steps):
+        try:
+            step_without_it = subject.resolver.step(job_without_it, step.task)
+        except InputError:
+            # A guard that insists on the setting counts as using it.
+            return True
+        if step_without_it.launches != step.launches:
+            return True
+    return False
+
+
+def _code_of(subject: Subject, script: str) -> str:
+    """The lines of a script and of the files that it uses, without comments and without lines that only print."""
+    lines = []
+    for path in files_used(script, subject.project.tree):
+        if path.endswith(_INFERENCEX_LIBRARY):
+            continue
+        for _, code in code_lines(subject.read(path)):
+            if not code.startswith("echo"):
+                lines.append(code)
+    return "\n".join(lines)
+
+
+def may_read(code: str, variable: str) -> bool:
+    """Whether a self-driven script might act on a variable. Such a script is never dry-run, so its text must do.
+
+    Code that does not even read `$TP` leaves the server's start to something that cannot be seen from here.
+    """
+    starts_the_server = _READS_TP.search(code) is not None
+    if not starts_the_server:
+        return True
+    return re.search(rf"{_BEFORE_VARIABLE}{variable}\b", code) is not None

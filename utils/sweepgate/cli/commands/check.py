@@ -1,58 +1,106 @@
+"""`sweepgate check`: run the rules on the work tree or a ref, and with `--fix` correct the links of new entries."""
+
 import argparse
 
 from sweepgate.base.arguments import positive
-from sweepgate.base.findings import InputError, usage_error
+from sweepgate.base.findings import Finding, InputError, Place, usage_error
 from sweepgate.changelog.entries import read_entries
 from sweepgate.changelog.links import link_for, set_links
 from sweepgate.changelog.new_entries import new_entries
 from sweepgate.check.engine import check
-from sweepgate.check.rules.unknown_runner import ATOM_RUNNERS
+from sweepgate.check.rules.unknown_runner import ATOM_CATALOGUES, ATOM_RUNNERS, WORKFLOWS
 from sweepgate.cli.console import say
 from sweepgate.cli.findings import add_finding_format, print_findings
 from sweepgate.config.project import Project
 
-EXAMPLES = ("sweepgate check", "sweepgate check --base-ref origin/main --pr 123 --fix")
+EXAMPLES = (
+    "sweepgate check",
+    "sweepgate check --base-ref origin/main --pr 123 --fix",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    forgiving = "faults that REF has too are only warnings (REF defaults to the default branch)"
-    add("--base-ref", nargs="?", const="", metavar="REF", help=forgiving)
-    add("--head-ref", metavar="REF", help="what to check (default: the work tree)")
-    add("--pr", type=positive, metavar="N", help="this pull request's number, which new entries must link to")
-    add("--fix", action="store_true", help="mend the links of new entries")
-    add("--allow-rewrite", action="store_true", help="accept edited or removed old changelog entries")
+    parser.add_argument(
+        "--base-ref",
+        nargs="?",
+        const="",
+        metavar="REF",
+        help="faults that REF has too are only warnings (REF defaults to the default branch)",
+    )
+    parser.add_argument("--head-ref", metavar="REF", help="what to check (default: the work tree)")
+    parser.add_argument(
+        "--pr",
+        type=positive,
+        metavar="N",
+        help="this pull request's number, which new entries must link to",
+    )
+    parser.add_argument("--fix", action="store_true", help="mend the links of new entries")
+    parser.add_argument("--allow-rewrite", action="store_true", help="accept edited or removed old changelog entries")
     add_finding_format(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     head = Project.here().at(args.head_ref)
-    if not (
-        head.tree.listing(".github/workflows")
-        or head.tree.listing(".github/benchmark")
-        or ATOM_RUNNERS in head.tree.paths
-    ):
+    if not _has_workflows_or_atom_files(head):
         head.require_configs()
-    if args.fix and head.tree.commit not in (None, head.git.find_commit("HEAD")):
-        raise usage_error("--fix edits the work tree, which is not at --head-ref", "Drop --head-ref.")
-    head = head.at(None) if args.fix else head
-    base = _base(head, args.base_ref)
-    options = {"forgive_old": args.base_ref is not None, "pr": args.pr, "allow_rewrite": args.allow_rewrite}
-    findings = check(head, base, **options)
-    if args.fix and base and (places := {(f.file, f.line) for f in findings if f.rule == "pr-link"}):
-        entries = new_entries(read_entries(base), read_entries(head), allow_rewrite=True)
-        link = link_for(head, args.pr)
-        for entry in set_links(head, (entry for entry in entries if entry.place("pr-link") in places), link):
-            say(f"{entry.place('pr-link')}: set pr-link to {link}")
-        findings = check(head.at(None), base, **options)
+    if args.fix:
+        head = _work_tree_of(head)
+    base = _find_base(head, args.base_ref)
+
+    findings = _check(head, base, args)
+    faulty_links = _faulty_link_places(findings)
+    if args.fix and base and faulty_links:
+        _fix_links(head, base, faulty_links, args.pr)
+        # A project keeps what it has read, so the edited files need a fresh one.
+        findings = _check(head.at(None), base, args)
     return print_findings(findings, args.format)
 
 
-def _base(head: Project, ref: str | None) -> Project | None:
+def _has_workflows_or_atom_files(project: Project) -> bool:
+    """Whether there is something to check even without configs, as in ATOM's repository."""
+    tree = project.tree
+    if tree.listing(WORKFLOWS) or tree.listing(ATOM_CATALOGUES):
+        return True
+    return ATOM_RUNNERS in tree.paths
+
+
+def _work_tree_of(head: Project) -> Project:
+    """The files that `--fix` edits. A `--head-ref` is accepted only if it is the commit that is checked out."""
+    commit = head.tree.commit
+    if commit is not None and commit != head.git.find_commit("HEAD"):
+        raise usage_error("--fix edits the work tree, which is not at --head-ref", "Drop --head-ref.")
+    return head.at(None)
+
+
+def _find_base(head: Project, base_ref: str | None) -> Project | None:
+    """What the change is compared with. Finding none is an error only if `--base-ref` asked for one."""
     try:
-        return head.fork_point(ref)
+        return head.fork_point(base_ref)
     except InputError as error:
-        if ref is not None:
+        if base_ref is not None:
             raise
         say(f"note: the rules about changes are skipped: {error.findings[0].message}")
         return None
+
+
+def _check(head: Project, base: Project | None, args: argparse.Namespace) -> list[Finding]:
+    return check(
+        head,
+        base,
+        forgive_old=args.base_ref is not None,
+        pr=args.pr,
+        allow_rewrite=args.allow_rewrite,
+    )
+
+
+def _faulty_link_places(findings: list[Finding]) -> set[Place]:
+    return {Place(finding.file, finding.line) for finding in findings if finding.rule == "pr-link"}
+
+
+def _fix_links(head: Project, base: Project, faulty_links: set[Place], pr: int | None) -> None:
+    """Only new entries are corrected, because an old one belongs to another pull request."""
+    added = new_entries(read_entries(base), read_entries(head), allow_rewrite=True)
+    faulty = [entry for entry in added if entry.place("pr-link") in faulty_links]
+    link = link_for(head, pr)
+    for entry in set_links(head, faulty, link):
+        say(f"{entry.place('pr-link')}: set pr-link to {link}")
