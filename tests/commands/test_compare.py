@@ -12,7 +12,7 @@ import pytest
 from helpers import MASTER, ROOT, small
 from sweepgate.config.settings import Margins
 from sweepgate.results.runs import Measurement, Run, Setup
-from sweepgate.verdict.compare import compare
+from sweepgate.verdict.judge import judge
 
 ROW = {
     "hw": "mi355x",
@@ -102,7 +102,7 @@ def simulated(chance, loss):
         launch = chance.gauss(math.log(1 - loss * (curve < 2)), 0.02)
         return lambda: launch + chance.gauss(0, 0.005)
 
-    return compare([run(lambda curve: lambda: 0)] * 3, [run(noisy) for _ in range(3)], Margins())
+    return judge([run(noisy) for _ in range(3)], Margins(), base=[run(lambda curve: lambda: 0)] * 3).comparison
 
 
 def test_false_alarms_are_rare_and_an_eight_percent_loss_is_caught():

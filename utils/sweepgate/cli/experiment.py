@@ -10,24 +10,37 @@ from sweepgate.cli.terminal import TerminalProgress
 from sweepgate.config.document import Document
 from sweepgate.config.model import validate
 from sweepgate.config.project import Project
-from sweepgate.experiments.lab import Lab, Variant, open_lab
+from sweepgate.experiments.lab import Lab, open_lab
+from sweepgate.experiments.variants import Variant
 from sweepgate.results.folder import latest_run_path, new_run_path
 
 
 def add_experiment_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--output", type=Path, metavar="DIR", help="the folder for all runs (default: a new one under runs/)"
+        "--output",
+        type=Path,
+        metavar="DIR",
+        help="the folder for all runs (default: a new one under runs/)",
     )
     parser.add_argument(
-        "--resume", action="store_true", help="with the same arguments: continue in --output, or the latest folder"
+        "--resume",
+        action="store_true",
+        help="with the same arguments: continue in --output, or the latest folder",
     )
     add_run_options(parser)
 
 
-def variant(ref: str | None, image: str | None = None, settings: Sequence[tuple[str, str]] = ()) -> Variant:
-    return validate(Variant, {"ref": ref, "image": image, "env": dict(settings)}, Document(""))
+def variant(ref: str | None, image: str | None = None, env: Sequence[tuple[str, str]] = ()) -> Variant:
+    """A variant from typed values, which are checked as those of a config are."""
+    typed = {"ref": ref, "image": image, "env": dict(env)}
+    return validate(Variant, typed, Document(""))
 
 
 def lab_from(args: argparse.Namespace, project: Project, question: object) -> AbstractContextManager[Lab]:
-    folder = args.output or (latest_run_path if args.resume else new_run_path)(project.git.root)
+    if args.output:
+        folder = args.output
+    elif args.resume:
+        folder = latest_run_path(project.git.root)
+    else:
+        folder = new_run_path(project.git.root)
     return open_lab(project, folder, question, options_from(args, resume=args.resume), TerminalProgress())

@@ -3,95 +3,142 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sweepgate.base.files import write_json
 from sweepgate.base.findings import InputError, usage_error
-from sweepgate.config.stored import read_json
-from sweepgate.experiments.lab import Lab, Variant, plan_variant
-from sweepgate.experiments.search import AccuracyJudge, MetricJudge, Suspects, clearance, first_bad
-from sweepgate.inferencex.result_rows import benchmark_row
-from sweepgate.plan.jobs import Plan
+from sweepgate.config.model import Model
+from sweepgate.config.settings import Margins
+from sweepgate.config.stored import read_stored
+from sweepgate.experiments.lab import Lab
+from sweepgate.experiments.search import CERTAIN, AccuracyJudge, MetricJudge, Suspects, clearance, first_bad
+from sweepgate.experiments.variants import Variant, plan_variant
+from sweepgate.plan.jobs import Plan, Point
 from sweepgate.results.records import Result
-from sweepgate.verdict.compare import METRICS
+from sweepgate.verdict.metrics import METRICS, JudgedMetric
 
-_CLEAR = 99.0
+_WORDS = {True: "bad", False: "good", None: "skipped"}
+
+
+class Candidate(NamedTuple):
+    # The commit, image or value, as the answer names it.
+    name: str
+    variant: Variant
+
+
+class Reading(Model):
+    """What one launch of a candidate gave."""
+
+    version: int = 1
+    candidate: str
+    # Higher is better. None if the launch gave no figure, and then `why` says why.
+    reading: float | None = None
+    why: str | None = None
 
 
 def one_task(plan: Plan, by: str) -> Plan:
-    """A metric takes the highest concurrency. Accuracy takes the config's own eval, else the probe."""
+    """Narrow the plan of one curve to the point or eval that each candidate is tried on."""
     curves = list(dict.fromkeys(job.curve.id for job in plan.jobs))
     if len(curves) != 1:
         example = f", such as {curves[0]}" if curves else ""
-        raise usage_error(
-            f"bisect follows one curve, and the selection has {len(curves)}", f"Name one by its id{example}."
-        )
-    points, evals = ([task for job in plan.jobs for task in getattr(job, kind)] for kind in ("points", "evals"))
-    if by == "accuracy":
-        chosen = evals[-1] if evals and (plan.jobs[0].curve.accuracy or not points) else points[0]
-    elif points:
-        chosen = points[-1]
-    else:
-        raise usage_error(f"the selection has no point to measure {by} at", "Select one.")
+        message = f"bisect follows one curve, and the selection has {len(curves)}"
+        raise usage_error(message, f"Name one by its id{example}.")
+    chosen = _choose_task(plan, by)
     return plan.with_jobs(job.keeping(lambda task: task == chosen) for job in plan.jobs)
+
+
+def _choose_task(plan: Plan, by: str) -> Point:
+    points = [task for task in plan.tasks if not task.is_eval]
+    evals = [task for task in plan.tasks if task.is_eval]
+    if by != "accuracy":
+        if not points:
+            raise usage_error(f"the selection has no point to measure {by} at", "Select one.")
+        return points[-1]
+
+    # An eval takes long, so it is used only if the config or the selection asks for it.
+    # Otherwise the probe before the lowest point tells garbage from sense.
+    has_own_gate = plan.jobs[0].curve.accuracy is not None
+    if evals and (has_own_gate or not points):
+        return evals[-1]
+    return points[0]
 
 
 @dataclass
 class Bisection:
     lab: Lab
-    # By name, from good to bad.
-    candidates: Sequence[tuple[str, Variant]]
-    task: Plan
+    # From good to bad.
+    candidates: Sequence[Candidate]
+    # It holds one point or eval.
+    plan: Plan
+    # `accuracy`, or the name of a metric.
     by: str
     launches: int = 0
+    # By candidate: why it gave no reading.
     skipped: dict[str, str] = field(default_factory=dict)
 
-    def search(self, most_repeats: int, margin: float) -> Suspects:
-        judge = (
-            AccuracyJudge(self._reading, most_repeats)
-            if self.by == "accuracy"
-            else MetricJudge(self._reading, most_repeats, margin)
-        )
+    def search(self, most_repeats: int, margins: Margins) -> Suspects:
+        judge: AccuracyJudge | MetricJudge
+        if self.by == "accuracy":
+            judge = AccuracyJudge(self._measure, most_repeats)
+        else:
+            judge = MetricJudge(self._measure, most_repeats, getattr(margins, self.by))
         judge.verify_ends(len(self.candidates) - 1)
 
         def is_bad(index: int) -> bool | None:
-            verdict = judge.is_bad(index)
-            self.lab.progress.event(
-                f"{self.candidates[index][0]}: {'skipped' if verdict is None else 'bad' if verdict else 'good'}"
-            )
-            return verdict
+            bad = judge.is_bad(index)
+            self.lab.progress.event(f"{self.candidates[index].name}: {_WORDS[bad]}")
+            return bad
 
         return first_bad(len(self.candidates), is_bad)
 
-    def _reading(self, index: int, repeat: int) -> float | None:
-        (label, variant), name = self.candidates[index], f"{index:04}-{repeat + 1}"
+    def _measure(self, index: int, repeat: int) -> float | None:
+        candidate = self.candidates[index]
+        name = f"{index:04}-{repeat + 1}"
         file = self.lab.folder / f"{name}.json"
-        # An end that did not run stopped the search, and may have been mended since.
-        if not file.exists() or (read_json(file)["reading"] is None and index in (0, len(self.candidates) - 1)):
-            self.lab.progress.event(f"trying {label}")
-            try:
-                results = self.lab.run(name, plan_variant(self.lab.project, variant, self.task)).results()
-                reading = self._of(results[0]) if results else None
-                why = results[0].failure.summary if results and results[0].failure else "it lacks the point"
-            except InputError as error:
-                reading, why = None, error.findings[0].message
-            write_json(
-                file,
-                {"version": 1, "candidate": label, "reading": reading, "why": None if reading is not None else why},
-            )
-        stored = read_json(file)
-        self.launches += 1
-        if stored["reading"] is None:
-            self.skipped[label] = stored["why"]
-            return None
-        return float(stored["reading"])
+        stored = read_stored(Reading, file) if file.exists() else None
 
-    def _of(self, result: Result) -> float | None:
-        if self.by != "accuracy":
-            row = benchmark_row(result) if result.status == "ok" else {}
-            value = next(filter(None, map(row.get, METRICS[self.by].columns)), None)
-            return value and math.log(value) * (1 if METRICS[self.by].higher_is_better else -1)
-        if result.accuracy and result.is_scored:
-            return clearance(result.accuracy)
-        if result.failure and result.failure.phase == "probe" and "garbage" in result.failure.message:
-            return -_CLEAR
-        return _CLEAR if result.status == "ok" else None
+        # An end that did not run stopped the search, and may have been mended since.
+        is_end = index in (0, len(self.candidates) - 1)
+        if not stored or (is_end and stored.reading is None):
+            stored = self._launch(candidate, name)
+            write_json(file, stored.model_dump())
+
+        self.launches += 1
+        if stored.reading is None:
+            self.skipped[candidate.name] = stored.why or ""
+        return stored.reading
+
+    def _launch(self, candidate: Candidate, folder_name: str) -> Reading:
+        self.lab.progress.event(f"trying {candidate.name}")
+        try:
+            plan = plan_variant(self.lab.project, candidate.variant, self.plan)
+            results = self.lab.run(folder_name, plan).results()
+        except InputError as error:
+            return Reading(candidate=candidate.name, why=error.findings[0].message)
+        if not results:
+            return Reading(candidate=candidate.name, why="it lacks the point")
+
+        result = results[0]
+        value = accuracy_reading(result) if self.by == "accuracy" else metric_reading(result, METRICS[self.by])
+        if value is None:
+            return Reading(
+                candidate=candidate.name, why=result.failure.summary if result.failure else "it lacks the point"
+            )
+        return Reading(candidate=candidate.name, reading=value)
+
+
+def metric_reading(result: Result, metric: JudgedMetric) -> float | None:
+    """The log of the figure, with its sign turned where lower is better."""
+    value = metric.value(result.metrics) if result.metrics else None
+    if not value:
+        return None
+    return math.log(value) if metric.higher_is_better else -math.log(value)
+
+
+def accuracy_reading(result: Result) -> float | None:
+    """An eval's clearance. The probe has no score, so its answer is certain either way."""
+    if result.accuracy and result.is_scored:
+        return clearance(result.accuracy)
+    if result.failure and result.failure.phase == "probe" and "garbage" in result.failure.message:
+        return -CERTAIN
+    return CERTAIN if result.status == "ok" else None

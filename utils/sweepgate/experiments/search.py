@@ -1,4 +1,4 @@
-"""The first bad candidate of an ordered list. It only decides; the caller measures."""
+"""The first bad candidate of an ordered list. This only decides; the caller measures."""
 
 import math
 from collections.abc import Callable
@@ -8,108 +8,158 @@ from typing import NamedTuple
 
 from sweepgate.results.scores import Score
 
-# For a candidate's position and a repeat's number: a reading, or None if it does not run.
+# From a candidate's position and a repeat's number to a reading, or to None if the candidate does not run.
 Measure = Callable[[int, int], float | None]
+
+# The largest clearance, in standard errors.
+CERTAIN = 99.0
+# A failing score's clearance is at most minus this, even if it is only a hair below the floor.
+_BARELY = 1e-9
 
 
 class NoAnswerError(Exception):
-    pass
+    """The ends are not one good and one bad, so there is nothing to search between."""
 
 
 class Suspects(NamedTuple):
+    """Positions in the list. Any candidate between the two could not be run."""
+
     last_good: int
-    # Those between the two could not be run.
     first_bad: int
 
 
 def first_bad(count: int, is_bad: Callable[[int], bool | None]) -> Suspects:
     """The first candidate is known to be good and the last to be bad. `is_bad` gives None to skip one."""
-    good, bad, skipped = 0, count - 1, set()
-    while open_ones := [index for index in range(good + 1, bad) if index not in skipped]:
-        index = min(open_ones, key=lambda index: abs(2 * index - good - bad))
+    good = 0
+    bad = count - 1
+    skipped: set[int] = set()
+    while True:
+        untried = [index for index in range(good + 1, bad) if index not in skipped]
+        if not untried:
+            return Suspects(good, bad)
+        index = _nearest(untried, (good + bad) / 2)
         verdict = is_bad(index)
         if verdict is None:
             skipped.add(index)
+        elif verdict:
+            bad = index
         else:
-            good, bad = (good, index) if verdict else (index, bad)
-    return Suspects(good, bad)
+            good = index
+
+
+def _nearest(indexes: list[int], target: float) -> int:
+    return min(indexes, key=lambda index: abs(index - target))
 
 
 def clearance(score: Score) -> float:
-    """How far a score is above its floor, in standard errors. Below 0 it fails the gate."""
+    """How far a score is above its floor, in standard errors. It is negative if the score fails its gate."""
     share = score.value or 0
-    error = max(math.sqrt(share * (1 - share) / score.answered), 1e-9)
-    distance = abs(share - float(score.floor or 0)) / error if 0 < share < 1 else math.inf
-    return -max(min(distance, 99), 1e-9) if score.fault() else min(distance, 99)
+    distance = CERTAIN
+    if 0 < share < 1:
+        standard_error = math.sqrt(share * (1 - share) / score.answered)
+        distance = min(abs(share - float(score.floor or 0)) / standard_error, CERTAIN)
+    if score.fault():
+        return -max(distance, _BARELY)
+    return distance
 
 
 @dataclass
 class AccuracyJudge:
-    """Readings are clearances. One within a standard error of the floor is repeated, and the majority decides."""
+    """Its readings are clearances. One within a standard error of the floor is repeated, and the majority decides."""
 
     measure: Measure
     most_repeats: int
 
     def verify_ends(self, last: int) -> None:
-        for index, name, expected in ((0, "good", False), (last, "bad", True)):
-            if (verdict := self.is_bad(index)) != expected:
-                raise NoAnswerError(f"the {name} end {'does not run' if verdict is None else f'is not {name}'}")
+        for index, name in ((0, "good"), (last, "bad")):
+            bad = self.is_bad(index)
+            if bad is None:
+                raise NoAnswerError(f"the {name} end does not run")
+            if bad != (name == "bad"):
+                raise NoAnswerError(f"the {name} end is not {name}")
 
     def is_bad(self, index: int) -> bool | None:
-        votes: list[bool] = []
-        while len(votes) < self.most_repeats and abs(2 * sum(votes) - len(votes)) < 2:
-            if (reading := self.measure(index, len(votes))) is None:
+        failed = 0
+        passed = 0
+        # A lead of two is enough.
+        while failed + passed < self.most_repeats and abs(failed - passed) < 2:
+            reading = self.measure(index, failed + passed)
+            if reading is None:
                 return None
             if abs(reading) >= 1:
                 return reading < 0
-            votes.append(reading < 0)
-        return 2 * sum(votes) > len(votes)
+            if reading < 0:
+                failed += 1
+            else:
+                passed += 1
+        return failed > passed
 
 
 @dataclass
 class MetricJudge:
-    """Readings are logs, with higher being better. A candidate goes with the end that it is nearer to."""
+    """Its readings are logs, and higher is better. A candidate goes with the end that it is nearer to."""
 
     measure: Measure
     most_repeats: int
     margin: float
+    # By candidate.
     readings: dict[int, list[float]] = field(default_factory=dict)
+    # The mean reading of each end.
     good: float = 0
     bad: float = 0
 
     def verify_ends(self, last: int) -> None:
-        for repeat in range(max(self.most_repeats, 2)):
+        """Launch both ends until they are clearly further apart than the margin, or clearly not."""
+        smallest_gap = math.log1p(self.margin)
+        for repeats in range(1, max(self.most_repeats, 2) + 1):
             for index, name in ((0, "good"), (last, "bad")):
                 if not self._add_reading(index):
                     raise NoAnswerError(f"the {name} end does not run")
-            self.good, self.bad = fmean(self.readings[0]), fmean(self.readings[last])
-            gap, doubt = self.good - self.bad, 3 * self._noise() * math.sqrt(2 / (repeat + 1))
-            if repeat and gap > max(math.log1p(self.margin), doubt):
+            self.good = fmean(self.readings[0])
+            self.bad = fmean(self.readings[last])
+            gap = self.good - self.bad
+            # One launch of each tells nothing about the noise.
+            if repeats == 1:
+                continue
+
+            # Three standard errors of the difference of two means.
+            doubt = 3 * self._noise() * math.sqrt(2 / repeats)
+            if gap > max(smallest_gap, doubt):
                 return
-            if repeat and gap + doubt < math.log1p(self.margin):
+            if gap + doubt < smallest_gap:
                 break
+
         hint = "it measured better; check their order" if gap < 0 else f"they are {math.expm1(gap):.1%} apart"
         raise NoAnswerError(f"the bad end is not clearly worse than the good one: {hint}")
 
     def is_bad(self, index: int) -> bool | None:
-        middle, gap = (self.good + self.bad) / 2, self.good - self.bad
+        """Launch a candidate until its mean is clearly on one side of the middle, or no repeat is left."""
+        middle = (self.good + self.bad) / 2
+        quarter_of_gap = (self.good - self.bad) / 4
         while self._add_reading(index):
-            mean, repeats = fmean(self.readings[index]), len(self.readings[index])
-            if (
-                abs(mean - middle) > max(gap / 4, 2 * self._noise()) / math.sqrt(repeats)
-                or repeats >= self.most_repeats
-            ):
+            mean = fmean(self.readings[index])
+            repeats = len(self.readings[index])
+            too_near = max(quarter_of_gap, 2 * self._noise()) / math.sqrt(repeats)
+            if abs(mean - middle) > too_near or repeats >= self.most_repeats:
                 return mean < middle
         return None
 
     def _add_reading(self, index: int) -> bool:
+        """Launch a candidate once more. Returns whether it ran."""
         readings = self.readings.setdefault(index, [])
         reading = self.measure(index, len(readings))
-        readings += [] if reading is None else [reading]
-        return reading is not None
+        if reading is None:
+            return False
+        readings.append(reading)
+        return True
 
     def _noise(self) -> float:
         """The standard deviation between launches, pooled over all candidates."""
-        groups = [readings for readings in self.readings.values() if readings]
-        squares = sum((reading - fmean(readings)) ** 2 for readings in groups for reading in readings)
-        return math.sqrt(squares / max(sum(len(readings) - 1 for readings in groups), 1))
+        squares = 0.0
+        degrees_of_freedom = 0
+        for readings in self.readings.values():
+            if readings:
+                mean = fmean(readings)
+                squares += sum((reading - mean) ** 2 for reading in readings)
+                degrees_of_freedom += len(readings) - 1
+        return math.sqrt(squares / max(degrees_of_freedom, 1))

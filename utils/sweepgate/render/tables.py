@@ -6,59 +6,95 @@ from dataclasses import dataclass
 
 from sweepgate.base.findings import Finding, Place, count
 
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]<>|~&#@$!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|(?<=\w):(?=//|\w+:)|(?<=www)\.")
+_MARKDOWN_SYNTAX = re.compile(
+    r"""
+    [\\`*\[\]<>|~&#@$!]                       # markup, mentions and references
+    | (?<![A-Za-z0-9])_ | _(?![A-Za-z0-9])    # an underscore at a word's edge; one inside, as in a_b, is harmless
+    | (?<=\w):(?=//|\w+:)                     # the colon of https:// or of an :emoji:
+    | (?<=www)\.                              # the dot that makes www.example.org a link
+    """,
+    re.VERBOSE,
+)
+_ZERO_WIDTH_SPACE = "&#8203;"
+_NO_LIMIT = 10**9
+_LONGEST_CELL = 1000
+_LONGEST_TITLE = 200
+# Kept free for the line that says how many rows were left out.
+_FOOTER_BYTES = 60
 
 
 def plain(text: object) -> str:
-    """Text that Markdown shows as typed, on one line: no markup, link or mention."""
+    """Text that Markdown shows as typed, on one line, with no markup, link or mention."""
+    one_line = " ".join(str(text).split())
+    return _MARKDOWN_SYNTAX.sub(_as_entity, one_line)
 
-    def entity(match: re.Match[str]) -> str:
-        # GitHub finds mentions after it decodes entities, so these also need a break.
-        return f"&#{ord(match[0])};{'&#8203;' if match[0] in '@#:.' else ''}"
 
-    return _MARKDOWN_SYNTAX.sub(entity, " ".join(str(text).split()))
+def _as_entity(match: re.Match[str]) -> str:
+    character = match[0]
+    entity = f"&#{ord(character)};"
+    # GitHub looks for mentions and links after it has decoded entities, so these also need a break.
+    if character in "@#:.":
+        entity += _ZERO_WIDTH_SPACE
+    return entity
+
+
+def number(value: float | None, digits: int = 1) -> str:
+    """A figure for a cell, or a dash for one that was not measured."""
+    if value is None:
+        return "-"
+    return f"{value:,.{digits}f}"
 
 
 @dataclass(frozen=True)
 class Table:
-    # A heading that starts with ">" is that of a column of numbers.
+    # A heading that starts with ">" is that of a column of numbers, which is aligned right.
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
 
-    def markdown(self, most_bytes: int = 10**9) -> str:
-        lines = [_line(heading.lstrip(">") for heading in self.headings)]
-        lines.append(_line("--:" if heading.startswith(">") else "---" for heading in self.headings))
-        room = most_bytes - sum(map(len, lines)) - 60
+    def markdown(self, most_bytes: int = _NO_LIMIT) -> str:
+        """The rows that do not fit are left out, and counted in a last line."""
+        titles = [heading.lstrip(">") for heading in self.headings]
+        alignments = ["--:" if heading.startswith(">") else "---" for heading in self.headings]
+        lines = [_markdown_row(titles), _markdown_row(alignments)]
+
+        room = most_bytes - len(lines[0]) - len(lines[1]) - _FOOTER_BYTES
         for shown, row in enumerate(self.rows):
-            line = _line(plain(cell[:1000]) for cell in row)
-            if (room := room - len(line.encode()) - 1) < 0:
-                return "\n".join([*lines, "", f"... and {count(len(self.rows) - shown, 'more row')}."])
+            line = _markdown_row([plain(cell[:_LONGEST_CELL]) for cell in row])
+            room -= len(line.encode()) + 1
+            if room < 0:
+                lines += ["", f"... and {count(len(self.rows) - shown, 'more row')}."]
+                break
             lines.append(line)
         return "\n".join(lines)
 
 
-def _line(cells: Iterable[str]) -> str:
+def _markdown_row(cells: list[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def number(value: float | None, digits: int = 1) -> str:
-    return "-" if value is None else f"{value:,.{digits}f}"
+def markdown_sections(sections: Mapping[str, Table], most_bytes: int = _NO_LIMIT) -> str:
+    """Titled tables within a size limit. Empty ones are left out.
+
+    The shortest table is laid out first, with an equal share of the room. What it does not use goes to the others.
+    So short tables stay whole, and the long ones share the rest.
+    """
+    titles = [title for title, table in sections.items() if table.rows]
+    shortest_first = sorted(titles, key=lambda title: len(sections[title].markdown()))
+
+    texts: dict[str, str] = {}
+    room = most_bytes
+    for title in shortest_first:
+        heading = f"### {plain(title[:_LONGEST_TITLE])}\n\n"
+        share = room // (len(titles) - len(texts))
+        texts[title] = heading + sections[title].markdown(share - len(heading) - 2)
+        room -= len(texts[title].encode()) + 2
+    return "\n\n".join(texts[title] for title in titles)
 
 
 def findings_table(findings: Iterable[Finding]) -> Table:
-    rows = [
-        (f.severity, str(Place(f.file, f.line)), f.message, f.remedy)
-        for f in sorted(findings, key=lambda f: f.severity)
-    ]
+    """Errors first."""
+    rows = []
+    for finding in sorted(findings, key=lambda finding: finding.severity):
+        place = Place(finding.file, finding.line)
+        rows.append((finding.severity, str(place), finding.message, finding.remedy))
     return Table(("Severity", "Where", "What", "Remedy"), rows)
-
-
-def markdown_sections(sections: Mapping[str, Table], most_bytes: int = 10**9) -> str:
-    """Titled tables within a size limit. Short ones stay whole, and the long ones share what is left."""
-    filled = {title: table for title, table in sections.items() if table.rows}
-    parts: dict[str, str] = {}
-    for title in sorted(filled, key=lambda title: len(filled[title].markdown())):
-        heading = f"### {plain(title[:200])}\n\n"
-        parts[title] = heading + filled[title].markdown(most_bytes // (len(filled) - len(parts)) - len(heading) - 2)
-        most_bytes -= len(parts[title].encode()) + 2
-    return "\n\n".join(parts[title] for title in filled)

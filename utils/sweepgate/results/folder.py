@@ -19,25 +19,31 @@ from sweepgate.plan.jobs import Plan
 from sweepgate.results.records import Result
 
 _RESERVE_BYTES = 2 * 2**20
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+# The starts of the names that a run leaves behind if it is killed before it has saved its plan.
+_LEFTOVERS = (".lock", ".plan.json.", ".experiment.json.", ".source-")
 
 
 def new_run_path(root: Path) -> Path:
     """A fresh name under `runs/`, a folder that git is told to ignore."""
-    if not (root / "runs").exists():
-        write_atomically(root / "runs" / ".gitignore", "*\n")
-    return root / "runs" / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    runs = root / "runs"
+    if not runs.exists():
+        write_atomically(runs / ".gitignore", "*\n")
+    return runs / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
 
 
 def latest_run_path(root: Path) -> Path:
-    if plans := sorted(
-        [*root.glob("runs/*/plan.json"), *root.glob("runs/*/experiment.json")], key=lambda path: path.stat().st_mtime
-    ):
-        return plans[-1].parent
-    raise usage_error("there is no run under runs/", "Name its folder.")
+    """The run or experiment under `runs/` that was started or resumed last."""
+    markers = [*root.glob("runs/*/plan.json"), *root.glob("runs/*/experiment.json")]
+    if not markers:
+        raise usage_error("there is no run under runs/", "Name its folder.")
+    markers.sort(key=os.path.getmtime)
+    return markers[-1].parent
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out of a folder. The system lifts the lock when this process ends, however it ends."""
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("w") as lock:
         try:
@@ -52,10 +58,8 @@ class RunFolder:
     path: Path
 
     def is_empty(self) -> bool:
-        """Hidden files and a checkout are what a run leaves that was killed before it had begun."""
-        return all(
-            name.startswith((".lock", ".plan.json.", ".experiment.json.", ".source-")) for name in os.listdir(self.path)
-        )
+        """Whether a new run can use it without losing anything."""
+        return all(name.startswith(_LEFTOVERS) for name in os.listdir(self.path))
 
     def is_run(self) -> bool:
         return (self.path / "plan.json").exists()
@@ -69,34 +73,60 @@ class RunFolder:
     def point_folder(self, task_id: str) -> Path:
         return self.path / "points" / file_name(task_id)
 
+    def result(self, task_id: str) -> Result | None:
+        path = self.point_folder(task_id) / "result.json"
+        if not path.exists():
+            return None
+        return read_stored(Result, path)
+
+    def results(self) -> list[Result]:
+        """In the plan's order. A planned point that was never finished has none."""
+        results = []
+        for task in self.plan().tasks:
+            result = self.result(task.id)
+            if result:
+                results.append(result)
+        return results
+
     def save(self, result: Result) -> None:
-        path, spare = self.point_folder(result.id) / "result.json", self.path / ".reserve"
+        """On a full disk the result is still saved, in the reserve, and then the error ends the run."""
+        path = self.point_folder(result.id) / "result.json"
         try:
             write_json(path, result.as_data())
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT) or not spare.exists():
+            if error.errno not in _DISK_FULL or not self._reserve_file.exists():
                 raise
-            # Blocks that are already ours cannot be taken by whatever filled the disk.
-            with spare.open("r+b") as file:
-                file.write(json.dumps(result.as_data()).encode())
-                file.truncate()
-            path.parent.mkdir(parents=True, exist_ok=True)
-            spare.replace(path)
-            raise OSError(
-                error.errno, "the disk is full. Every finished point is saved: make room and --resume", str(self.path)
-            ) from None
+            self._save_in_reserve(result, path)
+            message = "the disk is full. Every finished point is saved: make room and --resume"
+            raise OSError(error.errno, message, str(self.path)) from None
 
     @contextmanager
     def reserve(self) -> Iterator[None]:
-        """Holds room for the result of the point during which the disk fills up."""
-        write_atomically(self.path / ".reserve", os.urandom(_RESERVE_BYTES))
+        """Hold room for the result of the point during which the disk fills up."""
+        # Random bytes take their room even on a file system that compresses.
+        write_atomically(self._reserve_file, os.urandom(_RESERVE_BYTES))
         try:
             yield
         finally:
-            (self.path / ".reserve").unlink(missing_ok=True)
+            self._reserve_file.unlink(missing_ok=True)
+
+    @property
+    def _reserve_file(self) -> Path:
+        return self.path / ".reserve"
+
+    def _save_in_reserve(self, result: Result, path: Path) -> None:
+        """Overwrite the reserve in place: freed blocks would go to whatever is filling the disk."""
+        with self._reserve_file.open("r+b") as file:
+            file.write(json.dumps(result.as_data()).encode())
+            file.truncate()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._reserve_file.replace(path)
 
     def keep_finished(self, fingerprints: dict[str, str]) -> set[str]:
-        """The points that need not run again. Any other result is set aside, so that it is never counted."""
+        """Given the fingerprints of the planned points, return the ids of those that need not run again.
+
+        Any other result of a planned point is renamed, so that it is kept and never counted.
+        """
         kept = set()
         for path in self.path.glob("points/*/result.json"):
             result = read_stored(Result, path)
@@ -107,16 +137,11 @@ class RunFolder:
                 path.replace(path.with_name(f"superseded-{result.finished:%Y%m%d-%H%M%S-%f}.json"))
         return kept
 
-    def result(self, task_id: str) -> Result | None:
-        path = self.point_folder(task_id) / "result.json"
-        return read_stored(Result, path) if path.exists() else None
-
-    def results(self) -> list[Result]:
-        """In the plan's order. A planned point that was never finished has none."""
-        return [result for task in self.plan().tasks if (result := self.result(task.id))]
-
     def new_server_folder(self, task_id: str) -> Path:
-        (self.path / "servers").mkdir(exist_ok=True)
-        folder = Path(tempfile.mkdtemp(prefix=f"{file_name(task_id)}-", dir=self.path / "servers"))
+        """A folder for the logs of one start of a server. A retry gets another."""
+        servers = self.path / "servers"
+        servers.mkdir(exist_ok=True)
+        folder = Path(tempfile.mkdtemp(prefix=f"{file_name(task_id)}-", dir=servers))
+        # `mkdtemp` lets only its owner in.
         folder.chmod(self.path.stat().st_mode)
         return folder

@@ -7,15 +7,18 @@ from functools import cached_property
 
 from sweepgate.base.files import digest
 from sweepgate.base.findings import Place, did_you_mean, usage_error
-from sweepgate.config.model import Model
+from sweepgate.config.model import M, Model
 from sweepgate.config.project import Project
 from sweepgate.config.stored import from_stored, parse_json
 from sweepgate.plan.jobs import Plan
-from sweepgate.results.runs import Measurement, Run, aligned
+from sweepgate.results.estimates import gpu_hours
+from sweepgate.results.runs import Run
 from sweepgate.results.stores import Store, store_at
 
 
 class Flag(Model):
+    """Keeps a bad run out of comparisons, trends and estimates. A run's newest flag counts."""
+
     version: int = 1
     run: str
     time: datetime
@@ -32,79 +35,66 @@ class History:
         return cls(store_at(place or project.settings.history, project.git))
 
     @cached_property
-    def _files(self) -> dict[str, bytes]:
-        return self.store.read()
-
-    @cached_property
     def all_runs(self) -> list[Run]:
-        """Oldest first."""
-        files = ((name, data) for name, data in self._files.items() if name.startswith("runs/"))
-        runs = (from_stored(Run, parse_json(data, name), Place(name, 1)) for name, data in files)
-        return sorted(runs, key=lambda run: (run.time, run.name))
+        """Oldest first, flagged ones included."""
+        return sorted(self._read_folder("runs", Run), key=lambda run: (run.time, run.name))
 
     @cached_property
     def flags(self) -> dict[str, str]:
         """By run: why it must not be used."""
-        files = ((name, data) for name, data in self._files.items() if name.startswith("flags/"))
-        flags = sorted(
-            (from_stored(Flag, parse_json(data, name), Place(name, 1)) for name, data in files), key=lambda f: f.time
-        )
-        return {run: reason for run, reason in {flag.run: flag.reason for flag in flags}.items() if reason}
+        reasons = {}
+        for flag in sorted(self._read_folder("flags", Flag), key=lambda flag: flag.time):
+            if flag.reason:
+                reasons[flag.run] = flag.reason
+            else:
+                reasons.pop(flag.run, None)
+        return reasons
 
     @property
     def runs(self) -> list[Run]:
+        """Oldest first, without the flagged ones."""
         return [run for run in self.all_runs if run.name not in self.flags]
 
     def add(self, run: Run) -> str:
-        """Returns the run's name. It comes from the content: a run added twice would pass for a noiseless rerun."""
+        """Store a run and return its name.
+
+        The name ends in a digest of the content, and the same content is stored only once.
+        A second copy would pass for a rerun with no noise.
+        """
         content = digest([measurement.as_data() for measurement in run.measurements])[:12]
-        if known := next((other.name for other in self.all_runs if other.name.endswith(content)), None):
-            return known
+        for stored in self.all_runs:
+            if stored.name.endswith(content):
+                return stored.name
         name = f"{run.time:%Y%m%d-%H%M%S}-{content}"
         self._write(f"runs/{name}.json", run.model_copy(update={"name": name}))
         return name
 
     def flag(self, name: str, reason: str | None) -> None:
+        """Flag a run, or with no reason lift its flag."""
         names = [run.name for run in self.all_runs]
         if name not in names:
-            raise usage_error(
-                f"history has no run `{name}`", did_you_mean(name, names, "`sweepgate history list` shows them.")
-            )
+            remedy = did_you_mean(name, names, "`sweepgate history list` shows them.")
+            raise usage_error(f"history has no run `{name}`", remedy)
         flag = Flag(run=name, time=datetime.now(UTC), reason=reason)
         self._write(f"flags/{name}-{digest(flag.as_data())[:8]}.json", flag)
 
-    def _write(self, name: str, record: Model) -> None:
-        self._files[name] = (json.dumps(record.as_data(), indent=1) + "\n").encode()
-        self.store.write(name, self._files[name])
-        for derived in ("all_runs", "flags"):
-            self.__dict__.pop(derived, None)
-
-    def before(self, head: Run) -> list[Run]:
-        """The runs other than `head` itself."""
-        return [run for run in self.runs if run.measurements != head.measurements]
-
-    def baseline(self, head: Run) -> Run:
-        """For each of the head's points, the newest valid measurement."""
-        wanted = aligned(head, head.measurements)
-        newest = {
-            key: m for run in self.before(head) for key, m in aligned(run, head.measurements).items() if m.metrics
-        }
-        renamed = (
-            m.model_copy(update={"curve_id": wanted[k].curve_id, "setup": wanted[k].setup})
-            for k, m in newest.items()
-            if k in wanted
-        )
-        return Run(name="history", time=head.time, measurements=tuple(renamed))
-
     def gpu_hours(self, plan: Plan) -> tuple[float, int]:
-        """What the plan's points took when they last ran, and how many of them have run."""
-        last: dict[str, Measurement] = {
-            m.id: m for run in self.runs for m in run.measurements if m.seconds and not m.problem
-        }
-        hours, known = 0.0, 0
-        for job in plan.jobs:
-            found = [last[task.id] for task in job.tasks if task.id in last]
-            starts = {m.server: sum(m.seconds.get(phase, 0) for phase in ("image", "start", "probe")) for m in found}
-            work = sum(m.seconds.get("eval" if m.is_eval else "measure", 0) for m in found)
-            hours, known = hours + job.gpus * (sum(starts.values()) + work) / 3600, known + len(found)
-        return hours, known
+        return gpu_hours(plan, self.runs)
+
+    @cached_property
+    def _files(self) -> dict[str, bytes]:
+        return self.store.read()
+
+    def _read_folder(self, folder: str, model: type[M]) -> list[M]:
+        records = []
+        for name, content in self._files.items():
+            if name.startswith(f"{folder}/"):
+                records.append(from_stored(model, parse_json(content, name), Place(name, 1)))
+        return records
+
+    def _write(self, name: str, record: Model) -> None:
+        content = (json.dumps(record.as_data(), indent=1) + "\n").encode()
+        self.store.write(name, content)
+        self._files[name] = content
+        for cached in ("all_runs", "flags"):
+            self.__dict__.pop(cached, None)

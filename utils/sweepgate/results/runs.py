@@ -1,16 +1,19 @@
-"""Measurements in one form, whether they come from a run folder, an `agg_bmk.json` or history."""
+"""Measurements in one form, whether they come from a run folder, another tool's file or history."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any
+
+from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer
 
 from sweepgate.config.model import Model
+from sweepgate.results.metrics import Metrics
 from sweepgate.results.scores import Score
+from sweepgate.results.stored_metrics import as_columns, from_columns
 
 
 class Setup(Model):
-    """What a curve is, as far as InferenceX's rows tell."""
+    """What a curve is, as far as a result row tells. Rows have no ids, so they are matched by this."""
 
     model: str
     model_prefix: str | None = None
@@ -18,24 +21,31 @@ class Setup(Model):
     gpu: str
     engine: str
     precision: str
+    # As a curve's id spells them, such as `8k1k` and `tp8-mtp`.
     workload: str
     layout: str
 
     def name(self, *, by_prefix: bool = True) -> str:
-        model = (by_prefix and self.model_prefix) or self.model
+        """A name in the shape of a curve's id. Old rows have no model prefix, and can be matched only without it."""
+        model = self.model
+        if by_prefix and self.model_prefix:
+            model = self.model_prefix
         config = "-".join([model, self.precision, self.runner.removeprefix("cluster:"), self.engine])
         return f"{config}/{self.workload}/{self.layout}"
 
 
 class Measurement(Model):
+    """One point or eval of one run."""
+
     # Rows of an `agg_bmk.json` have none.
     curve_id: str | None = None
     setup: Setup
     conc: int
     is_eval: bool = False
-    # Only of a valid point, under InferenceX's names and units.
-    metrics: dict[str, float] = {}  # noqa: RUF012
+    # Only a valid point has any.
+    metrics: Metrics | None = Field(None, exclude=True)
     accuracy: Score | None = None
+    # Why it has no figures or failed its gate, and the log line that shows it.
     problem: str | None = None
     quote: str | None = None
     notes: tuple[str, ...] = ()
@@ -43,7 +53,27 @@ class Measurement(Model):
     fingerprint: str | None = None
     command: str | None = None
     server: str | None = None
-    seconds: dict[str, float] = {}  # noqa: RUF012
+    # By phase: how long it took.
+    seconds: dict[str, float] = Field(default_factory=dict)
+
+    @field_validator("metrics", mode="plain")
+    @classmethod
+    def _read_metrics(cls, metrics: Any) -> Metrics | None:
+        """Keep only what history stores, so that a measurement equals itself after it was stored."""
+        if metrics is None:
+            return None
+        if isinstance(metrics, Metrics):
+            return from_columns(as_columns(metrics))
+        if not isinstance(metrics, dict):
+            raise ValueError("expected figures by name")
+        return from_columns(metrics)
+
+    @model_serializer(mode="wrap")
+    def _write_metrics(self, write_fields: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """The stored form has `metrics` even if there are none. A run's name depends on that form."""
+        data: dict[str, Any] = write_fields(self)
+        data["metrics"] = as_columns(self.metrics or Metrics())
+        return data
 
     @property
     def curve(self) -> str:
@@ -51,46 +81,25 @@ class Measurement(Model):
 
     @property
     def id(self) -> str:
-        return f"{self.curve}/c{self.conc}{'/eval' * self.is_eval}"
+        point = f"{self.curve}/c{self.conc}"
+        return f"{point}/eval" if self.is_eval else point
 
 
 class Run(Model):
-    """One repeat: each curve's server was launched for it anew."""
+    """One repeat: each curve's server was launched anew for it."""
 
     version: int = 1
     name: str
     time: datetime
     commit: str | None = None
     pr_link: str | None = None
+    # Of the changelog entries that asked for it.
     descriptions: tuple[str, ...] = ()
     measurements: tuple[Measurement, ...]
 
 
-class PointKey(NamedTuple):
-    curve: str
-    conc: int
-
-    def __str__(self) -> str:
-        return f"{self.curve}/c{self.conc}"
-
-
-Points = dict[PointKey, Measurement]
-
-
-def aligned(run: Run, reference: Sequence[Measurement]) -> Points:
-    """The run's points, under the names that their curves have in `reference`."""
-    identify = _identity([*run.measurements, *reference])
-    names = {identify(measurement): measurement.curve for measurement in reference}
-    keyed = [(PointKey(names.get(identify(m), m.curve), m.conc), m) for m in run.measurements if not m.is_eval]
-    counts = Counter(key for key, _ in keyed)
-    ambiguous = {"metrics": {}, "problem": "several rows have this identity, so none can be matched"}
-    return {key: m if counts[key] == 1 else m.model_copy(update=ambiguous) for key, m in keyed}
-
-
-def _identity(measurements: Iterable[Measurement]) -> Callable[[Measurement], str]:
-    """The most exact kind that all of them have."""
-    measurements = list(measurements)
-    if all(measurement.curve_id for measurement in measurements):
-        return lambda measurement: measurement.curve
-    by_prefix = all(measurement.setup.model_prefix for measurement in measurements)
-    return lambda measurement: measurement.setup.name(by_prefix=by_prefix)
+def measurements_in(runs: Iterable[Run]) -> list[Measurement]:
+    measurements: list[Measurement] = []
+    for run in runs:
+        measurements += run.measurements
+    return measurements

@@ -1,6 +1,7 @@
 """Places that keep plain files which are only ever added to: a folder, or a git branch."""
 
 import random
+import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
@@ -12,24 +13,30 @@ from sweepgate.base.findings import usage_error
 from sweepgate.base.git import Git
 
 _ATTEMPTS = 30
+_LONGEST_PAUSE_SECONDS = 2
 _AUTHOR = {
-    f"GIT_{role}_{part}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", "sweepgate"), ("EMAIL", "sweepgate@localhost"))
+    "GIT_AUTHOR_NAME": "sweepgate",
+    "GIT_AUTHOR_EMAIL": "sweepgate@localhost",
+    "GIT_COMMITTER_NAME": "sweepgate",
+    "GIT_COMMITTER_EMAIL": "sweepgate@localhost",
 }
+# What git says when another writer moved the branch first.
+_LOST_RACE = (b"fetch first", b"non-fast-forward", b"lock", b"failed to update ref")
 
 
 class Store(Protocol):
     def refresh(self) -> None:
         """Get what others have added."""
 
-    def read(self) -> dict[str, bytes]: ...
+    def read(self) -> dict[str, bytes]:
+        """The content of each file, by its path in the store."""
 
-    def write(self, name: str, content: bytes) -> None: ...
+    def write(self, name: str, content: bytes) -> None:
+        """Add a file."""
 
 
 def store_at(place: str, git: Git) -> Store:
-    """`branch:NAME`, or a folder."""
+    """`place` is `branch:NAME`, or a folder, which may be relative to the repository's root."""
     if place.startswith("branch:"):
         return Branch(git, place.removeprefix("branch:"))
     return Folder(git.root / Path(place).expanduser())
@@ -43,7 +50,10 @@ class Folder:
         pass
 
     def read(self) -> dict[str, bytes]:
-        return {file.relative_to(self.path).as_posix(): file.read_bytes() for file in self.path.glob("*/*.json")}
+        files = {}
+        for file in self.path.glob("*/*.json"):
+            files[file.relative_to(self.path).as_posix()] = file.read_bytes()
+        return files
 
     def write(self, name: str, content: bytes) -> None:
         write_atomically(self.path / name, content)
@@ -51,21 +61,13 @@ class Folder:
 
 @dataclass(frozen=True)
 class Branch:
-    """On `origin` if there is one. Neither the work tree nor the index is touched."""
+    """A branch of `origin`, or a local one if there is no such remote. The work tree and the index are not touched."""
 
     git: Git
     name: str
 
-    @property
-    def _shared(self) -> bool:
-        return bool(self.git.ask("remote", "get-url", "origin"))
-
-    @property
-    def _ref(self) -> str:
-        return f"refs/remotes/origin/{self.name}" if self._shared else f"refs/heads/{self.name}"
-
     def refresh(self) -> None:
-        if self._shared and self.git.run("ls-remote", "origin", f"refs/heads/{self.name}"):
+        if self._has_origin and self.git.run("ls-remote", "origin", f"refs/heads/{self.name}"):
             self.git.call("fetch", "--quiet", "--no-tags", "origin", f"+refs/heads/{self.name}:{self._ref}")
 
     def read(self) -> dict[str, bytes]:
@@ -73,32 +75,43 @@ class Branch:
         return self.git.read_all(tip) if tip else {}
 
     def write(self, name: str, content: bytes) -> None:
-        """A writer that loses the race builds its commit again on the winner's."""
+        """A writer that loses the race for the branch builds its commit again, on the winner's."""
         blob = self.git.run("hash-object", "-w", "--stdin", stdin=content)
         for attempt in range(_ATTEMPTS):
             self.refresh()
             parent = self.git.find_commit(self._ref)
-            commit = self._commit(parent, name, blob)
-            if self._shared:
-                done = self.git.call("push", "--quiet", "--no-verify", "origin", f"{commit}:refs/heads/{self.name}")
-            else:
-                done = self.git.call("update-ref", self._ref, commit, parent or "")
-            if not done.returncode:
+            done = self._advance(parent, self._commit(parent, name, blob))
+            if done.returncode == 0:
                 self.refresh()
                 return
-            if not any(
-                word in done.stderr for word in (b"fetch first", b"non-fast-forward", b"lock", b"failed to update ref")
-            ):
+            if not any(words in done.stderr for words in _LOST_RACE):
                 break
-            time.sleep(random.uniform(0, min(0.05 * 2**attempt, 2)))
+            # A random pause keeps the losers from meeting again.
+            time.sleep(random.uniform(0, min(0.05 * 2**attempt, _LONGEST_PAUSE_SECONDS)))
         raise usage_error(f"cannot add to the branch {self.name}: {done.stderr.decode(errors='replace').strip()}")
 
+    @property
+    def _has_origin(self) -> bool:
+        return bool(self.git.ask("remote", "get-url", "origin"))
+
+    @property
+    def _ref(self) -> str:
+        if self._has_origin:
+            return f"refs/remotes/origin/{self.name}"
+        return f"refs/heads/{self.name}"
+
     def _commit(self, parent: str | None, name: str, blob: str) -> str:
+        """A commit with the parent's files and one more, built in an index of its own."""
         with tempfile.TemporaryDirectory() as scratch:
             env = _AUTHOR | {"GIT_INDEX_FILE": f"{scratch}/index"}
             self.git.run("read-tree", parent or "--empty", env=env)
             self.git.run("update-index", "--add", "--cacheinfo", f"100644,{blob},{name}", env=env)
             tree = self.git.run("write-tree", env=env)
-            return self.git.run(
-                "commit-tree", "--no-gpg-sign", *(["-p", parent] if parent else []), "-m", f"Add {name}", tree, env=env
-            )
+            parents = ["-p", parent] if parent else []
+            return self.git.run("commit-tree", "--no-gpg-sign", *parents, "-m", f"Add {name}", tree, env=env)
+
+    def _advance(self, parent: str | None, commit: str) -> "subprocess.CompletedProcess[bytes]":
+        """Move the branch to a commit. This fails if the branch is no longer at the parent."""
+        if self._has_origin:
+            return self.git.call("push", "--quiet", "--no-verify", "origin", f"{commit}:refs/heads/{self.name}")
+        return self.git.call("update-ref", self._ref, commit, parent or "")

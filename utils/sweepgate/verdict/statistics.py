@@ -12,91 +12,153 @@ MOST_REPEATS = 100
 # No timing is this exact. It keeps equal readings from claiming no noise at all.
 _LEAST_VARIANCE = 1e-12
 
+# Where an interval lies with respect to the margin.
 Side = Literal["above", "below", "within", "unsure"]
 
 
 class Noise(NamedTuple):
-    """The variance of one pair's log ratio, and the degrees of freedom that it rests on."""
+    """The variance of one pair's log ratio, and how much evidence that rests on."""
 
     variance: float
-    df: float
+    degrees_of_freedom: float
+
+    @property
+    def is_measured(self) -> bool:
+        return self.degrees_of_freedom > 0
 
 
 UNKNOWN = Noise(0, 0)
 
 
 class Estimate(NamedTuple):
+    """The mean log ratio of some pairs."""
+
     mean: float
     pairs: int
     noise: Noise
 
     @property
-    def error(self) -> float:
+    def standard_error(self) -> float:
         return math.sqrt(max(self.noise.variance, _LEAST_VARIANCE) / self.pairs)
 
     def interval(self, alpha: float) -> tuple[float, float]:
-        half = float(special.stdtrit(self.noise.df, 1 - alpha / 2)) * self.error
-        return self.mean - half, self.mean + half
+        """Student's interval, which misses the true value with a chance of `alpha`."""
+        t_value = float(special.stdtrit(self.noise.degrees_of_freedom, 1 - alpha / 2))
+        half_width = t_value * self.standard_error
+        return self.mean - half_width, self.mean + half_width
+
+    def p_value(self, margin: float) -> float:
+        """The smallest `alpha` at which the interval lies wholly beyond the margin. Over 1 if the mean is within it."""
+        floor, ceiling = band(margin)
+        beyond = max(self.mean - ceiling, floor - self.mean)
+        return 2 * float(special.stdtr(self.noise.degrees_of_freedom, -beyond / self.standard_error))
 
 
 def band(margin: float) -> tuple[float, float]:
+    """The log ratios between which a change is too small to matter."""
     return math.log1p(-margin), math.log1p(margin)
 
 
 def side(interval: tuple[float, float], margin: float) -> Side:
-    (low, high), (floor, ceiling) = interval, band(margin)
-    if low > ceiling or high < floor:
-        return "above" if low > ceiling else "below"
-    return "within" if floor <= low and high <= ceiling else "unsure"
+    low, high = interval
+    floor, ceiling = band(margin)
+    if low > ceiling:
+        return "above"
+    if high < floor:
+        return "below"
+    if floor <= low and high <= ceiling:
+        return "within"
+    return "unsure"
 
 
 def scatter(ratios: Sequence[float]) -> Noise:
-    """Around their own mean."""
-    return Noise(variance(ratios), len(ratios) - 1) if len(ratios) > 1 else UNKNOWN
+    """The noise of two or more pairs, around their own mean."""
+    return Noise(variance(ratios), len(ratios) - 1)
 
 
 def scatter_of_reruns(ratios: Sequence[float]) -> Noise:
-    """Around zero, as nothing changed. Neighbouring ratios share a run, which costs a third of their freedom."""
-    return Noise(fmean(r * r for r in ratios), max(2 * len(ratios) / 3, 1)) if ratios else UNKNOWN
+    """The noise of reruns, around zero, as nothing changed between them.
+
+    Neighbouring ratios share a run, which costs a third of their degrees of freedom.
+    """
+    if not ratios:
+        return UNKNOWN
+    mean_square = fmean(ratio**2 for ratio in ratios)
+    return Noise(mean_square, max(2 * len(ratios) / 3, 1))
 
 
 def moderated(noises: Sequence[Noise], most_borrowed: float) -> list[Noise]:
-    """Pull each variance towards the others, as far as they resemble each other (Smyth's empirical Bayes)."""
-    known = [noise for noise in noises if noise.df]
-    if len(known) < 2 or most_borrowed <= 0:
+    """Pull each variance towards the others, as far as they resemble each other (Smyth's empirical Bayes).
+
+    Each gains at most `most_borrowed` degrees of freedom. A noise that was not measured stays unknown.
+    """
+    measured = [noise for noise in noises if noise.is_measured]
+    if len(measured) < 2 or most_borrowed <= 0:
         return list(noises)
-    logs = [math.log(max(v, _LEAST_VARIANCE)) - special.digamma(df / 2) + math.log(df / 2) for v, df in known]
-    excess = variance(logs) - fmean(special.polygamma(1, df / 2) for _, df in known)
-    prior_df = min(2 * _inverse_trigamma(excess), most_borrowed) if excess > 0 else most_borrowed
-    if prior_df == most_borrowed:
-        prior = sum(v * df for v, df in known) / sum(df for _, df in known)
-    else:
-        prior = math.exp(fmean(logs) + special.digamma(prior_df / 2) - math.log(prior_df / 2))
-    return [Noise((prior * prior_df + v * df) / (prior_df + df), prior_df + df) if df else UNKNOWN for v, df in noises]
+    common = _common_noise(measured, most_borrowed)
+    return [pooled([common, noise]) if noise.is_measured else UNKNOWN for noise in noises]
+
+
+def pooled(noises: Sequence[Noise]) -> Noise:
+    """The mean variance, each weighted by its degrees of freedom."""
+    squares = 0.0
+    degrees_of_freedom = 0.0
+    for noise in noises:
+        squares += noise.variance * noise.degrees_of_freedom
+        degrees_of_freedom += noise.degrees_of_freedom
+    return Noise(squares / degrees_of_freedom, degrees_of_freedom)
+
+
+def _common_noise(noises: list[Noise], most_borrowed: float) -> Noise:
+    """What the variances have in common. The more they differ beyond chance, the fewer degrees of freedom it gets."""
+    log_variances = []
+    spreads_by_chance = []
+    for noise in noises:
+        half = noise.degrees_of_freedom / 2
+        log_variances.append(math.log(max(noise.variance, _LEAST_VARIANCE)) - _log_bias(half))
+        spreads_by_chance.append(special.polygamma(1, half))
+
+    true_spread = variance(log_variances) - fmean(spreads_by_chance)
+    degrees_of_freedom = 2 * _inverse_trigamma(true_spread) if true_spread > 0 else math.inf
+    if degrees_of_freedom >= most_borrowed:
+        return Noise(pooled(noises).variance, most_borrowed)
+    return Noise(math.exp(fmean(log_variances) + _log_bias(degrees_of_freedom / 2)), degrees_of_freedom)
+
+
+def _log_bias(half_degrees_of_freedom: float) -> float:
+    """By how much the log of a sample's variance misses the log of the true one, on average."""
+    return float(special.digamma(half_degrees_of_freedom)) - math.log(half_degrees_of_freedom)
 
 
 def _inverse_trigamma(value: float) -> float:
+    """By bisection, as the function only falls."""
     low, high = 1e-6, 1e9
     for _ in range(60):
         middle = math.sqrt(low * high)
-        low, high = (middle, high) if special.polygamma(1, middle) > value else (low, middle)
+        if special.polygamma(1, middle) > value:
+            low = middle
+        else:
+            high = middle
     return low
 
 
 def false_discovery_level(estimates: Sequence[Estimate], margin: float) -> float:
     """The alpha at which exactly Benjamini and Hochberg's discoveries have intervals beyond the margin."""
-    floor, ceiling = band(margin)
-    p_values = sorted(
-        2 * special.stdtr(e.noise.df, -max(e.mean - ceiling, floor - e.mean) / e.error) for e in estimates
-    )
-    found = max((rank for rank, p in enumerate(p_values, 1) if p <= ALPHA * rank / len(p_values)), default=1)
-    return ALPHA * found / max(len(p_values), 1)
+    if not estimates:
+        return ALPHA
+    p_values = sorted(estimate.p_value(margin) for estimate in estimates)
+    discoveries = 1
+    for rank, p_value in enumerate(p_values, 1):
+        if p_value <= ALPHA * rank / len(p_values):
+            discoveries = rank
+    return ALPHA * discoveries / len(p_values)
 
 
 def more_pairs_needed(estimate: Estimate, margin: float, alpha: float) -> int | None:
-    """To reach a verdict if the mean and the noise stay as they are. None if MOST_REPEATS would not do."""
+    """How many more pairs give a verdict if the mean and the noise stay as they are. None if 100 would not."""
     for more in range(1, MOST_REPEATS):
-        later = Estimate(estimate.mean, estimate.pairs + more, Noise(estimate.noise.variance, estimate.noise.df + more))
+        noise = Noise(estimate.noise.variance, estimate.noise.degrees_of_freedom + more)
+        later = Estimate(estimate.mean, estimate.pairs + more, noise)
         if side(later.interval(alpha), margin) != "unsure":
             return more
     return None

@@ -1,3 +1,5 @@
+"""`sweepgate ab`: runs two refs, images or settings in turns on one node, and compares them."""
+
 import argparse
 
 from sweepgate.base.arguments import positive, setting
@@ -8,10 +10,10 @@ from sweepgate.cli.experiment import add_experiment_options, lab_from, variant
 from sweepgate.cli.terminal import add_format
 from sweepgate.config.project import Project
 from sweepgate.experiments.ab import run_ab
-from sweepgate.experiments.lab import plan_variant
+from sweepgate.experiments.variants import Variant, plan_variant
 from sweepgate.selection.arguments import add_selection, selection_from
 from sweepgate.selection.planner import make_plan
-from sweepgate.verdict.compare import compare
+from sweepgate.verdict.judge import judge
 
 EXAMPLES = (
     "sweepgate ab qwen3.5-fp4-mi355x-atom/8k1k/tp2 --base-ref main --head-ref HEAD",
@@ -21,10 +23,13 @@ EXAMPLES = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)
-    add = parser.add_argument
     for side in ("base", "head"):
-        add(f"--{side}-image", metavar="IMAGE", help=f"the {side}'s image, in place of the config's")
-        add(
+        parser.add_argument(
+            f"--{side}-image",
+            metavar="IMAGE",
+            help=f"the {side}'s image, in place of the config's",
+        )
+        parser.add_argument(
             f"--{side}-env",
             type=setting,
             action="append",
@@ -32,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="NAME=VALUE",
             help=f"a variable for the {side}",
         )
-    add("--repeats", type=positive, default=3, metavar="N", help="launches of each side (default: 3)")
+    parser.add_argument("--repeats", type=positive, default=3, metavar="N", help="launches of each side (default: 3)")
     add_experiment_options(parser)
     add_margins(parser)
     add_format(parser)
@@ -44,21 +49,38 @@ def run(args: argparse.Namespace) -> int:
     report(warnings)
     if not selected.jobs:
         raise usage_error("the selection has no job", "Name a config, or add a changelog entry.")
-    head_ref = args.head_ref and project.git.commit(args.head_ref)
+
+    base, head = _sides(args, project)
+    base_plan = plan_variant(project, base, selected)
+    head_plan = plan_variant(project, head, selected)
+    # The report shows the descriptions of the head's entries.
+    head_plan = head_plan.model_copy(update={"entries": selected.entries})
+
+    question = {"base": base.as_data(), "head": head.as_data()}
+    with lab_from(args, project, question) as lab:
+        if args.base_image or args.head_image:
+            lab.warn_of_unused_images(selected)
+        base_folders, head_folders = run_ab(lab, base_plan, head_plan, args.repeats)
+
+    comparison = judge(read_runs(head_folders), margins_from(args, project), base=read_runs(base_folders)).comparison
+    say(f"The runs are in {lab.folder}; `sweepgate report` draws them.")
+    show_comparison(comparison, args.format)
+    return 1 if comparison.fails or comparison.invalid else 0
+
+
+def _sides(args: argparse.Namespace, project: Project) -> tuple[Variant, Variant]:
+    """The base and the head. Refs become commits, so that a resumed experiment notices if a branch has moved."""
+    head_ref = project.git.commit(args.head_ref) if args.head_ref else None
+
     base_ref: str | None
     if args.base_ref:
         base_ref = project.git.commit(args.base_ref)
     elif args.base_image or args.head_image or args.base_env or args.head_env:
+        # Only the image or the variables differ.
         base_ref = head_ref
     else:
         base_ref = project.at(head_ref).fork_point().tree.commit
-    base, head = variant(base_ref, args.base_image, args.base_env), variant(head_ref, args.head_image, args.head_env)
-    plans = [plan_variant(project, side, selected) for side in (base, head)]
-    plans[1] = plans[1].model_copy(update={"entries": selected.entries})
-    with lab_from(args, project, {"base": base.as_data(), "head": head.as_data()}) as lab:
-        if args.base_image or args.head_image:
-            lab.warn_of_unused_images(selected)
-        bases, heads = run_ab(lab, plans[0], plans[1], args.repeats)
-    comparison = compare(read_runs(bases), read_runs(heads), margins_from(args, project))
-    say(f"The runs are in {lab.folder}; `sweepgate report` draws them.")
-    return show_comparison(comparison, args.format) or int(bool(comparison.invalid))
+
+    base = variant(base_ref, args.base_image, args.base_env)
+    head = variant(head_ref, args.head_image, args.head_env)
+    return base, head

@@ -1,3 +1,5 @@
+"""`sweepgate compare`: the verdict on one set of runs against another, or against history."""
+
 import argparse
 from pathlib import Path
 
@@ -5,16 +7,29 @@ from sweepgate.cli.comparing import add_history, add_margins, history_from, marg
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import add_format
 from sweepgate.config.project import Project
-from sweepgate.verdict.compare import compare
+from sweepgate.verdict.judge import judge
 
-EXAMPLES = ("sweepgate compare --base a1 a2 a3 --head b1 b2 b3", "sweepgate compare --head runs/today")
+EXAMPLES = (
+    "sweepgate compare --base a1 a2 a3 --head b1 b2 b3",
+    "sweepgate compare --head runs/today",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--base", nargs="+", type=Path, metavar="PATH", help="the base's repeats (default: the newest in history)")
-    add(
-        "--head", nargs="+", type=Path, metavar="PATH", required=True, help="repeats: run folders or agg_bmk.json files"
+    parser.add_argument(
+        "--base",
+        nargs="+",
+        type=Path,
+        metavar="PATH",
+        help="the base's repeats (default: the newest in history)",
+    )
+    parser.add_argument(
+        "--head",
+        nargs="+",
+        type=Path,
+        metavar="PATH",
+        required=True,
+        help="repeats: run folders or agg_bmk.json files",
     )
     add_margins(parser)
     add_history(parser)
@@ -23,8 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     project = Project.here()
-    history, head = history_from(args, project), read_runs(args.head)
-    base = read_runs(args.base) if args.base else [history.baseline(head[0])]
-    if len(base) != len(head):
-        say(f"note: repeats are paired in order, so only the first {min(len(base), len(head))} of each side count")
-    return show_comparison(compare(base, head, margins_from(args, project), history.runs), args.format)
+    history = history_from(args, project)
+    head = read_runs(args.head)
+    base = read_runs(args.base or [])
+
+    judgement = judge(head, margins_from(args, project), base=base, history=history.runs)
+    if len(judgement.base) != len(head):
+        pairs = min(len(judgement.base), len(head))
+        say(f"note: repeats are paired in order, so only the first {pairs} of each side count")
+    show_comparison(judgement.comparison, args.format)
+    return 1 if judgement.comparison.fails else 0

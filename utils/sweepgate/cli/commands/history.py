@@ -1,3 +1,5 @@
+"""`sweepgate history`: stores, lists and flags the results of main."""
+
 import argparse
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,21 +20,34 @@ EXAMPLES = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
-    add = actions.add_parser("add", help="store runs; on a branch, this pushes to origin")
-    add.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="run folders or agg_bmk.json files")
-    add.add_argument(
-        "--time", type=datetime.fromisoformat, metavar="DATE", help="when it ran (default: as the files say)"
-    )
-    show = actions.add_parser("list", help="fetch and show the stored runs, oldest first")
-    add_format(show)
-    flag = actions.add_parser("flag", help="keep a bad run out of comparisons, trends and estimates")
-    flag.add_argument("name", metavar="RUN", help="as `list` shows it")
-    why = flag.add_mutually_exclusive_group(required=True)
+
+    adding = actions.add_parser("add", help="store runs; on a branch, this pushes to origin")
+    adding.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="run folders or agg_bmk.json files")
+    adding.add_argument("--time", type=_time, metavar="DATE", help="when it ran (default: as the files say)")
+    add_history(adding)
+    adding.set_defaults(action=_add)
+
+    listing = actions.add_parser("list", help="fetch and show the stored runs, oldest first")
+    add_format(listing)
+    add_history(listing)
+    listing.set_defaults(action=_list)
+
+    flagging = actions.add_parser("flag", help="keep a bad run out of comparisons, trends and estimates")
+    flagging.add_argument("name", metavar="RUN", help="as `list` shows it")
+    why = flagging.add_mutually_exclusive_group(required=True)
     why.add_argument("--reason", metavar="TEXT", help="what was wrong with it")
     why.add_argument("--lift", action="store_true", help="use the run again")
-    for action, handler in ((add, _add), (show, _list), (flag, _flag)):
-        add_history(action)
-        action.set_defaults(action=handler)
+    add_history(flagging)
+    flagging.set_defaults(action=_flag)
+
+
+def _time(text: str) -> datetime:
+    """A time with no zone is in UTC."""
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"`{text}` is not a date such as 2025-12-13") from None
+    return time.replace(tzinfo=time.tzinfo or UTC)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -43,27 +58,28 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _add(history: History, args: argparse.Namespace) -> None:
-    time = args.time and args.time.replace(tzinfo=args.time.tzinfo or UTC)
     for found in read_runs(args.paths):
-        print(history.add(found.model_copy(update={"time": time or found.time})))
+        dated = found.model_copy(update={"time": args.time or found.time})
+        print(history.add(dated))
 
 
 def _flag(history: History, args: argparse.Namespace) -> None:
-    history.flag(args.name, None if args.lift else args.reason or "flagged")
+    if args.lift:
+        history.flag(args.name, None)
+    else:
+        history.flag(args.name, args.reason or "flagged")
 
 
 def _list(history: History, args: argparse.Namespace) -> None:
-    runs = [
-        {
-            "name": r.name,
-            "commit": r.commit,
-            "points": sum(bool(m.metrics) for m in r.measurements),
-            "flag": history.flags.get(r.name),
-        }
-        for r in history.all_runs
-    ]
+    records = []
+    rows = []
+    for stored in history.all_runs:
+        points = sum(1 for measurement in stored.measurements if measurement.metrics)
+        flag = history.flags.get(stored.name)
+        records.append({"name": stored.name, "commit": stored.commit, "points": points, "flag": flag})
+        rows.append((stored.name, (stored.commit or "-")[:12], str(points), flag or ""))
+
     if args.format == "json":
-        print_json(runs)
+        print_json(records)
     else:
-        rows = [(str(r["name"]), str(r["commit"] or "-")[:12], str(r["points"]), str(r["flag"] or "")) for r in runs]
         print_table(Table(("Run", "Commit", ">Valid points", "Flag"), rows), args.format)

@@ -1,3 +1,5 @@
+"""`sweepgate report`: draws runs as one offline HTML file, or as Markdown."""
+
 import argparse
 from pathlib import Path
 
@@ -6,10 +8,12 @@ from sweepgate.base.findings import usage_error
 from sweepgate.cli.comparing import add_history, add_margins, history_from, margins_from, read_runs
 from sweepgate.cli.terminal import add_format
 from sweepgate.config.project import Project
+from sweepgate.experiments.ab import repeats_in
 from sweepgate.experiments.lab import EXPERIMENT_FILE
-from sweepgate.render.report import render_markdown, render_report
+from sweepgate.render.report.html import render_html
+from sweepgate.render.report.markdown import render_markdown
 from sweepgate.results.folder import latest_run_path
-from sweepgate.verdict.compare import compare
+from sweepgate.verdict.judge import Judgement, judge
 
 EXAMPLES = (
     "sweepgate report",
@@ -19,16 +23,26 @@ EXAMPLES = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
+    parser.add_argument(
         "paths",
         nargs="*",
         type=Path,
         metavar="PATH",
         help="run folders, an `ab` folder or agg_bmk.json files (default: the latest run)",
     )
-    add("--base", nargs="+", type=Path, metavar="PATH", help="runs to compare with (default: the newest in history)")
-    add("--output", type=Path, metavar="FILE", help="default: report.html in the run folder; Markdown goes to stdout")
+    parser.add_argument(
+        "--base",
+        nargs="+",
+        type=Path,
+        metavar="PATH",
+        help="runs to compare with (default: the newest in history)",
+    )
+    parser.add_argument(
+        "--output",
+        type=Path,
+        metavar="FILE",
+        help="default: report.html in the run folder; Markdown goes to stdout",
+    )
     add_margins(parser)
     add_history(parser)
     add_format(parser, "html", "markdown")
@@ -37,25 +51,42 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     project = Project.here()
     paths = args.paths or [latest_run_path(project.git.root)]
-    sides = {
-        side: sorted(paths[0].glob(f"{side}-*/"), key=lambda p: (len(p.name), p.name)) for side in ("base", "head")
-    }
-    if not sides["head"] and (paths[0] / EXPERIMENT_FILE).exists():
-        raise usage_error(f"{paths[0]} holds a bisection, not one run", "Name a run folder, such as one inside it.")
-    head, history = read_runs(sides["head"] or paths), history_from(args, project)
-    base = read_runs(args.base or sides["base"])
-    if not base and len(head) == 1 and (baseline := history.baseline(head[0])).measurements:
-        base = [baseline]
-    comparison = compare(base, head, margins_from(args, project), history.runs) if base else None
-    text = (
-        render_markdown(head, comparison, base)
-        if args.format == "markdown"
-        else render_report(head, comparison, history.runs)
-    )
-    if args.format == "markdown" and not args.output:
-        print(text)
-        return 0
-    output = args.output or (paths[0] if len(paths) == 1 and paths[0].is_dir() else Path()) / "report.html"
+    head = read_runs(_head_paths(paths))
+    base = read_runs(args.base or repeats_in(paths[0], "base"))
+    history = history_from(args, project).runs
+
+    judgement: Judgement | None = None
+    # Several runs without a base are a collection to be drawn, and need not be repeats of one thing.
+    if base or len(head) == 1:
+        judgement = judge(head, margins_from(args, project), base=base, history=history)
+        if not (base or judgement.has_base):
+            judgement = None
+
+    if args.format == "html":
+        text = render_html(head, judgement, history)
+    else:
+        text = render_markdown(head, judgement)
+        if not args.output:
+            print(text)
+            return 0
+
+    output = args.output or _default_output(paths)
     write_atomically(output, text)
     print(output)
     return 0
+
+
+def _head_paths(paths: list[Path]) -> list[Path]:
+    """The paths themselves, or the head's repeats if they name the folder of an `ab`."""
+    repeats = repeats_in(paths[0], "head")
+    if repeats:
+        return repeats
+    if (paths[0] / EXPERIMENT_FILE).exists():
+        raise usage_error(f"{paths[0]} holds a bisection, not one run", "Name a run folder, such as one inside it.")
+    return paths
+
+
+def _default_output(paths: list[Path]) -> Path:
+    if len(paths) == 1 and paths[0].is_dir():
+        return paths[0] / "report.html"
+    return Path("report.html")

@@ -89,8 +89,8 @@ function curveTraces(items, coordinates) {
 }
 
 const along = (x, y) => (points) => ({ x: points.map(x), y: points.map(y), text: points.map((point) => label(point.id)) });
-const speed = (point) => 1 / point.median_tpot;
-const throughput = (point) => point.tput_per_gpu;
+const speed = (point) => point.drawn.speed;
+const throughput = (point) => point.drawn.throughput;
 const axis = (text, more = {}) => ({ title: { text }, rangemode: "tozero", ...more });
 
 function concurrencyAxis(points) {
@@ -108,7 +108,7 @@ function frontier(points) {
 }
 
 function drawTradeOff(points) {
-  const shown = points.filter((point) => point.tput_per_gpu && point.median_tpot);
+  const shown = points.filter((point) => throughput(point) && speed(point));
   if (!shown.length) return;
   const about = "Up and to the right is better. Each line is one topology as concurrency rises; no point beats those on the grey frontier on both counts.";
   panels(section("Throughput against speed per user", about), shown, (element, title, own) => {
@@ -119,12 +119,12 @@ function drawTradeOff(points) {
   });
 }
 
-function drawByConcurrency(points, title, about, column, scale, yaxis) {
-  const shown = points.filter((point) => point[column]);
+function drawByConcurrency(points, title, about, name, scale, yaxis) {
+  const shown = points.filter((point) => point.drawn[name]);
   if (!shown.length) return;
-  panels(section(title, about), shown, (element, name, own) => {
-    const traces = curveTraces(own, along((point) => point.conc, (point) => scale * point[column]));
-    plot(element, name, traces, concurrencyAxis(own), yaxis);
+  panels(section(title, about), shown, (element, panel, own) => {
+    const traces = curveTraces(own, along((point) => point.conc, (point) => scale * point.drawn[name]));
+    plot(element, panel, traces, concurrencyAxis(own), yaxis);
   });
 }
 
@@ -182,7 +182,15 @@ function drawPoints(points) {
     add(details, "summary", point.id);
     return add(details, "pre", point.command);
   };
-  const rows = points.map((p) => [withCommand(p), ...[p.tput_per_gpu, speed(p), 1000 * p.median_ttft, 1000 * p.median_tpot].map((v) => figure(v)), p.repeats]);
+  const milliseconds = (seconds) => figure(seconds === null ? null : 1000 * seconds);
+  const rows = points.map((point) => [
+    withCommand(point),
+    figure(throughput(point)),
+    figure(speed(point)),
+    milliseconds(point.drawn.ttft),
+    milliseconds(point.drawn.tpot),
+    point.repeats,
+  ]);
   const about = `Latencies are medians.${points.some((point) => point.command) ? " Open a point for its server command." : ""}`;
   table(section("Points", about), ["Point", ">Tokens/s per GPU", ">Tokens/s per user", ">TTFT ms", ">TPOT ms", ">Repeats"], rows);
 }
@@ -204,16 +212,21 @@ function draw() {
     table(section("Accuracy", "The score must reach the floor."), data.accuracyHeadings, accuracy.map((item) => item.cells));
   }
   const milliseconds = { title: { text: "Milliseconds" }, type: "log", dtick: "D2", minorloglabels: "complete" };
-  drawByConcurrency(points, "Time to first token", "The median. Lower is better.", "median_ttft", 1000, milliseconds);
-  drawByConcurrency(points, "Time per output token", "The median. Lower is better.", "median_tpot", 1000, axis("Milliseconds"));
-  drawByConcurrency(points, "Energy", "Of the GPUs alone. Lower is better.", "joules_per_output_token", 1, axis("Joules per output token"));
+  drawByConcurrency(points, "Time to first token", "The median. Lower is better.", "ttft", 1000, milliseconds);
+  drawByConcurrency(points, "Time per output token", "The median. Lower is better.", "tpot", 1000, axis("Milliseconds"));
+  drawByConcurrency(points, "Energy", "Of the GPUs alone. Lower is better.", "energy", 1, axis("Joules per output token"));
   drawTrends(trends);
   if (points.length) drawPoints(points);
   else add(main, "p", "No valid point matches these filters.");
 }
 
+function csvRecord(point) {
+  const { drawn, columns, repeats, command, ...labels } = point;
+  return { ...labels, ...columns, repeats, command };
+}
+
 function download() {
-  const points = data.points.filter(passes);
+  const points = data.points.filter(passes).map(csvRecord);
   const columns = [...new Set(points.flatMap(Object.keys))];
   // A spreadsheet would run text that starts like a formula.
   const cell = (value) => (typeof value === "string" ? `"${value.replace(/^\s*[=+\-@]/, "'$&").replaceAll('"', '""')}"` : (value ?? ""));

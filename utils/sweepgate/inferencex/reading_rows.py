@@ -1,0 +1,112 @@
+"""Reads the rows of InferenceX's `agg_bmk.json`, in their old and new forms."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from sweepgate.plan.workloads.fixed_length import length_name
+from sweepgate.results.loads.agentic import too_many_failed
+from sweepgate.results.measurements import gpu_of
+from sweepgate.results.runs import Measurement, Setup
+from sweepgate.results.stored_metrics import metrics_in_row
+
+Row = Mapping[str, Any]
+
+# The oldest rows have their model's prefix and their lengths only in the file's name, such as `agg_dsr1_8k1k.json`.
+_LENGTHS_IN_NAME = re.compile(r"(?P<isl>\d+)k(?P<osl>\d+)k")
+_PREFIX_IN_NAME = re.compile(r"agg_(?P<prefix>[^_]+)_\d+k\d+k\.json")
+# By scenario: the name of a workload that has no lengths.
+_NAMED_WORKLOADS = {"agentic-coding": "agentic"}
+# By column: how a layout spells a size other than 1.
+_SIZE_NAMES = {"pp": "pp", "dcp_size": "dcp", "pcp_size": "pcp", "ep": "ep"}
+
+
+def measurement_of_row(row: Row, file_name: str) -> Measurement:
+    """Raises LookupError, TypeError, ValueError or AttributeError for something that is not such a row."""
+    metrics = metrics_in_row(row)
+    problem = None
+    if row.get("valid") is False or not metrics:
+        problem = "the row is marked invalid, or holds no positive figure"
+    elif row.get("num_requests_total") is not None and row.get("num_requests_successful") is not None:
+        problem = "; ".join(too_many_failed(row)) or None
+
+    return Measurement(
+        setup=_setup(row, file_name),
+        conc=row["conc"],
+        metrics=None if problem else metrics,
+        problem=problem,
+        # Older rows have no fingerprint, and the image is the best sign of an unchanged recipe.
+        fingerprint=row.get("recipe_fingerprint") or row.get("image") or "",
+    )
+
+
+def _setup(row: Row, file_name: str) -> Setup:
+    layout = _layout(row)
+    return Setup(
+        model=row["model"] if "model" in row else row["infmax_model_prefix"],
+        model_prefix=_model_prefix(row, file_name),
+        runner=row["hw"],
+        gpu=gpu_of(row["hw"]),
+        engine=row.get("framework", "unknown"),
+        precision=row.get("precision", "unknown"),
+        workload=_workload(row, file_name),
+        layout=layout,
+    )
+
+
+def _model_prefix(row: Row, file_name: str) -> str | None:
+    if row.get("infmax_model_prefix"):
+        return str(row["infmax_model_prefix"])
+    match = _PREFIX_IN_NAME.fullmatch(file_name)
+    return match["prefix"] if match else None
+
+
+def _workload(row: Row, file_name: str) -> str:
+    if row.get("scenario_type") in _NAMED_WORKLOADS:
+        return _NAMED_WORKLOADS[row["scenario_type"]]
+
+    isl = row.get("isl")
+    osl = row.get("osl")
+    in_name = _LENGTHS_IN_NAME.search(file_name)
+    if in_name:
+        isl = isl or 1024 * int(in_name["isl"])
+        osl = osl or 1024 * int(in_name["osl"])
+    if isl and osl:
+        return length_name(int(isl), int(osl))
+    return "unknown"
+
+
+def _layout(row: Row) -> str:
+    """As the last part of a curve's id, such as `p1xtp8+d2xtp8-ep8-mtp`."""
+    if "prefill_tp" in row and row.get("is_multinode", True):
+        parts = [f"{_workers(row, 'prefill')}+{_workers(row, 'decode')}"]
+    else:
+        parts = [_topology(row)]
+
+    speculation = row.get("spec_decoding")
+    if not speculation and row.get("mtp") == "on":
+        speculation = "mtp"
+    if speculation and speculation != "none":
+        parts.append(speculation)
+
+    if row.get("kv_offloading") == "dram":
+        backend = row.get("kv_offload_backend") or ""
+        name = backend.get("name") if isinstance(backend, dict) else backend
+        parts.append(f"kvdram-{name}")
+    return "-".join(parts)
+
+
+def _workers(row: Row, role: str) -> str:
+    count = row.get(f"{role}_num_workers", 1)
+    return f"{role[0]}{count}x{_topology(row, f'{role}_')}"
+
+
+def _topology(row: Row, prefix: str = "") -> str:
+    parts = [f"tp{int(row[prefix + 'tp'])}"]
+    for column, name in _SIZE_NAMES.items():
+        size = int(row.get(prefix + column) or 1)
+        if size != 1:
+            parts.append(f"{name}{size}")
+    if str(row.get(prefix + "dp_attention")).lower() == "true":
+        parts.append("dpa")
+    return "-".join(parts)

@@ -1,0 +1,103 @@
+"""Turns a plan and its results into a run that can be compared, drawn and stored."""
+
+from datetime import UTC, datetime
+
+from sweepgate.config.runners import Runners
+from sweepgate.plan.curves import Curve
+from sweepgate.plan.ids import readable_id
+from sweepgate.plan.jobs import Plan
+from sweepgate.results.records import Provenance, Result, publishable
+from sweepgate.results.runs import Measurement, Run, Setup
+
+
+def run_of(plan: Plan, results: list[Result], name: str) -> Run:
+    """Every planned point and eval gets a measurement. One that has no result says so, rather than being absent."""
+    results_by_id = {result.id: result for result in results}
+    publishable_ids = {result.id for result in publishable(results)}
+
+    measurements = []
+    for job in plan.jobs:
+        setup = setup_of(job.curve)
+        for task in job.tasks:
+            planned = Measurement(curve_id=job.curve.id, setup=setup, conc=task.conc, is_eval=task.is_eval)
+            if task.id in results_by_id:
+                measurement = _with_result(planned, results_by_id[task.id], task.id in publishable_ids)
+            else:
+                measurement = planned.model_copy(update={"problem": "no result was delivered"})
+            measurements.append(measurement)
+
+    descriptions: list[str] = []
+    for entry in plan.entries:
+        descriptions += entry.description
+
+    finish_times = [result.finished.astimezone(UTC) for result in results]
+    return Run(
+        name=name,
+        time=max(finish_times, default=datetime.now(UTC)),
+        commit=plan.commit,
+        pr_link=plan.pr_link,
+        descriptions=tuple(descriptions),
+        measurements=tuple(measurements),
+    )
+
+
+def _with_result(planned: Measurement, result: Result, is_publishable: bool) -> Measurement:
+    metrics = problem = quote = None
+    if result.failure:
+        problem = f"{result.status}: {result.failure.summary}"
+        quote = result.failure.diagnosis.quote
+    elif is_publishable:
+        metrics = result.metrics
+    elif not result.is_eval:
+        problem = "its config failed the accuracy gate"
+
+    return Measurement(
+        curve_id=planned.curve_id,
+        setup=planned.setup,
+        conc=planned.conc,
+        is_eval=planned.is_eval,
+        metrics=metrics,
+        accuracy=result.accuracy,
+        problem=problem,
+        quote=quote,
+        notes=tuple(result.notes),
+        fingerprint=result.provenance.fingerprint,
+        command=_command(result.provenance),
+        server=result.provenance.server,
+        seconds=result.provenance.seconds,
+    )
+
+
+def _command(provenance: Provenance) -> str | None:
+    """The server's commands, or the script's path if it was not recorded."""
+    lines = []
+    for launch in provenance.launches.values():
+        lines += launch.lines()
+    return "\n".join(lines) or provenance.script
+
+
+def setup_of(curve: Curve) -> Setup:
+    """The set-up that this curve's exported rows would give, so that a run can be compared with such rows."""
+    return Setup(
+        model=curve.model,
+        model_prefix=curve.model_prefix,
+        runner=curve.runner,
+        gpu=gpu_of(curve.runner),
+        engine=curve.framework,
+        precision=curve.precision,
+        workload=curve.workload.name,
+        layout=_layout(curve),
+    )
+
+
+def gpu_of(runner: str) -> str:
+    """From the label alone, as `runners.yaml` is not at hand where stored results are read."""
+    return Runners().gpu_word(runner)
+
+
+def _layout(curve: Curve) -> str:
+    if curve.decode and not curve.decode.num_worker:
+        # A row gives a role without workers no sizes.
+        no_sizes = curve.decode.model_copy(update={"tp": 0, "ep": 1, "pp": 1, "dcp_size": 1, "pcp_size": 1})
+        curve = curve.model_copy(update={"decode": no_sizes})
+    return readable_id(curve).removeprefix(f"{curve.config_key}/{curve.workload.name}/")
