@@ -1,4 +1,7 @@
-"""Docker on a real daemon. GPU devices and pyxis cannot run here, so they are checked as command lines."""
+"""Docker on a real daemon, and the image cache for pyxis with a stand-in for enroot.
+
+GPU devices and pyxis cannot run here, so unit/test_backends.py checks them as command lines.
+"""
 
 import json
 import os
@@ -13,10 +16,6 @@ import pytest
 from test_workflows import ISOLATED
 
 from helpers import MASTER, ROOT, RUNNERS, SCRIPT, serving, small
-from sweepgate.config.runners import Runners
-from sweepgate.run.backends import backend_for
-from sweepgate.run.backends.enroot import enroot_uri
-from sweepgate.run.backends.protocol import Node, Start
 
 
 @pytest.fixture
@@ -70,28 +69,6 @@ def test_a_script_runs_in_a_local_image_and_its_container_is_removed(repo, docke
     assert (provenance["image"], provenance["image-id"][:7]) == ("example/server:v1", "sha256:")
     assert (tmp_path / "models/weights").exists()
     assert subprocess.run(["docker", "ps", "-aq"], capture_output=True).stdout == b""
-
-
-def words(label, **site):
-    backend = backend_for(Runners.model_validate({"launch": {label: site}}).site_of(label))
-    return " ".join(backend.start(Start(Path("/repo"), "a.sh", "IMAGE", {"TP": "4"}, Node("n1", ""), 4)).words)
-
-
-def test_gpu_devices_follow_the_label():
-    assert "--device /dev/kfd --device /dev/dri" in words("cluster:mi355x-a", backend="docker")
-    assert "--gpus all" in words("h200", backend="docker")
-    assert "--device" not in words("cpu", backend="docker")
-
-
-def test_the_pyxis_command_line():
-    line = words("mi355x", backend="slurm", container="pyxis", model_cache="/models")
-    assert "--nodelist=n1" in line
-    assert "--gres=gpu:4 --container-image=IMAGE --container-workdir=/workspace" in line
-    assert "--container-mounts=/repo:/workspace,/models:/mnt/hf_hub_cache/" in line
-    assert line.endswith("TP=4 bash ./a.sh")
-    assert [enroot_uri(image) for image in ("nvcr.io/a/b:1", "nvcr.io#a/b:1", "a/b:1")] == [
-        "docker://nvcr.io#a/b:1"
-    ] * 2 + ["docker://a/b:1"]
 
 
 def test_the_image_cache_imports_once_per_digest_and_keeps_no_half_file(tmp_path):

@@ -11,22 +11,32 @@ from sweepgate.plan.jobs import Plan
 
 
 def source_of(project: Project, plan: Plan) -> Project:
-    """The work tree if that is what was planned, else the plan's commit. A result never names another commit."""
+    """The project as it was planned: the work tree if that is still what the plan describes, or else the plan's commit.
+
+    Results name the plan's commit, so the scripts of any other commit must never run in its place.
+    """
     head = project.git.find_commit("HEAD")
-    if plan.dirty and plan.commit != head:
-        raise usage_error("this plan holds uncommitted edits to another commit", "Commit them and plan again.")
-    if plan.dirty or (plan.commit == head and not project.differs_from(head)):
+    if plan.dirty:
+        if plan.commit != head:
+            raise usage_error("this plan holds uncommitted edits to another commit", "Commit them and plan again.")
+        return project
+    if plan.commit == head and not project.differs_from(head):
         return project
     return project.at(plan.commit)
 
 
 @contextmanager
 def checked_out(source: Project, inside: Path | None = None) -> Iterator[Path]:
-    """A folder with the source's files. A commit is written to a temporary one."""
-    if not source.tree.commit:
+    """Yield a folder with the source's files.
+
+    The work tree is used where it is. A commit is written to a temporary folder, under `inside` if that is given.
+    """
+    commit = source.tree.commit
+    if not commit:
         yield source.git.root
         return
-    with tempfile.TemporaryDirectory(prefix=".source-", dir=inside, ignore_cleanup_errors=True) as folder:
-        Path(folder).chmod(0o755)
-        source.git.export(source.tree.commit, Path(folder))
-        yield Path(folder).resolve()
+    with tempfile.TemporaryDirectory(prefix=".source-", dir=inside, ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        folder.chmod(0o755)  # a temporary folder is private, and a container may run as another user
+        source.git.export(commit, folder)
+        yield folder.resolve()

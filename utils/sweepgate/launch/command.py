@@ -6,7 +6,7 @@ from sweepgate.config.model import Model
 
 
 class Launch(Model):
-    """Paths are relative to the repository."""
+    """A server's command, environment and set-up. Paths are relative to the repository."""
 
     command: tuple[str, ...]
     # What the script exports or changes, and what it unsets.
@@ -18,11 +18,15 @@ class Launch(Model):
     setup_reads: dict[str, str] = {}  # noqa: RUF012
 
     def lines(self) -> list[str]:
-        exports = [f"{name}={shlex.quote(value)}" for name, value in self.setup_reads.items()]
-        exports += [f"export {name}={shlex.quote(value)}" for name, value in self.env.items()]
-        return [
-            *exports,
-            *(f"unset {name}" for name in self.unset),
-            *map(shlex.join, self.setup),
-            shlex.join(self.command),
-        ]
+        """The launch as lines of shell. The server's command is the last."""
+        lines = []
+        for name, value in self.setup_reads.items():
+            lines.append(f"{name}={shlex.quote(value)}")
+        for name, value in self.env.items():
+            lines.append(f"export {name}={shlex.quote(value)}")
+        for name in self.unset:
+            lines.append(f"unset {name}")
+        for step in self.setup:
+            lines.append(shlex.join(step))
+        lines.append(shlex.join(self.command))
+        return lines

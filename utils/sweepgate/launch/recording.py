@@ -1,168 +1,123 @@
-"""Runs a launch script with its verbs recording, to learn what it would do. This is no sandbox."""
+"""What a launch script will do for one point, learnt from a dry run."""
 
 import os
 import re
-import shlex
-import shutil
-import signal
-import subprocess
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from functools import cache
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-from sweepgate.base.findings import Finding, InputError, Place
+from sweepgate.base.findings import InputError, Place
 from sweepgate.base.redaction import secrets_in
 from sweepgate.launch.command import Launch
+from sweepgate.launch.harness import Trace, relative_to_root, trace_script
+from sweepgate.launch.script_faults import script_faults
 
-_HARNESS = Path(__file__).with_suffix(".sh")
-_TIME_LIMIT = 10
-_SHELL_OWNED = frozenset({"_", "PWD", "OLDPWD", "SHLVL", "SHELLOPTS", "BASHOPTS", "BASH_ENV"})
-# Shown by name, so that a record is the same on every machine and holds no secret.
-_BY_NAME = ("PATH", "HOME", "HF_TOKEN", "HF_HUB_CACHE")
+_SETUP_VERBS = ("overlay", "runtime_patch", "setup")
+# Bash sets these itself, so a change to them is not the script's doing.
+_SET_BY_BASH = frozenset({"_", "PWD", "OLDPWD", "SHLVL", "SHELLOPTS", "BASHOPTS", "BASH_ENV"})
+# These and all secrets get their own name as their value, as in `$HOME`.
+# That way a recording is the same on every machine, and holds no secret.
+_SHOWN_BY_NAME = ("PATH", "HOME", "HF_TOKEN", "HF_HUB_CACHE")
+# What can stand beside a path inside one word, as in `--table=a.csv:b.csv` or `{"file": "a.json"}`.
+_AROUND_A_PATH = re.compile(r"[=:\s\"']")
+# Longer text, such as an inline chat template, is not looked up as a file.
+_PATH_LENGTH_LIMIT = 250
 
 
-class Recording(NamedTuple):
+@dataclass(frozen=True)
+class Recording:
     launch: Launch
+    # The words of all of the script's `client` calls, and where the last one is.
     client: tuple[str, ...]
     client_place: Place
+    # Where each step of `launch.setup` is.
     setup_places: tuple[Place, ...]
     # The repository's files that the script sources or names, itself included.
     uses: frozenset[str]
 
 
-class _Record(NamedTuple):
-    kind: str
-    place: Place
-    words: list[str]
-
-
 def dry_run(root: Path, script: str, variables: Mapping[str, str], host: Mapping[str, str] | None = None) -> Recording:
-    """`host` is the environment that the script will inherit, if any. Raises InputError for a guard or a fault."""
+    """Run the script with its verbs recording instead of acting.
+
+    `variables` describe the point, and `host` is the environment that the real run will inherit, if any.
+    Raises InputError if a guard refuses the point or the script has a fault.
+    """
     root = root.resolve()
-    inherited = {
-        name: value for name, value in (host or {}).items() if name.isidentifier() and name not in _SHELL_OWNED
-    }
-    given = inherited | {name: f"${name}" for name in (*_BY_NAME, *secrets_in(inherited))} | dict(variables)
-    records, code, stderr = _execute(root, script, given)
+    given = _environment(variables, host or {})
+    trace = trace_script(root, script, given)
+    faults = script_faults(script, trace)
+    if faults:
+        raise InputError(*faults)
 
-    def of(*kinds: str) -> list[_Record]:
-        return [record for record in records if record.kind in kinds]
+    client_words: list[str] = []
+    client_place = Place(script)
+    for call in trace.of_kind("client"):
+        client_words += call.words
+        client_place = call.place
 
-    if lost := re.search(r"^(\S+): line (\d+): (.*/sweepgate\.sh): No such file", stderr, re.M):
-        place = Place(os.path.normpath(lost[1]), int(lost[2]))
-        raise InputError(place.error("script-syntax", f"there is no {lost[3]}", "Correct the number of `../`."))
-    if faults := [_fault(record) for record in of("guard", "program")]:
-        raise InputError(*dict.fromkeys(faults))
-    if code or not of("serve"):
-        raise InputError(_failure(script, code, stderr))
-    if of("background"):
-        message = "`serve` runs in the background, so the script ends and sweepgate loses the server"
-        raise InputError(of("serve")[0].place.error("script-syntax", message, "Remove the `&`."))
-    final = {record.words[0]: record.words[1] for record in of("inherited")}
-    env = {name: value for name, value in final.items() if value != _portable(given[name], root)}
-    env |= {record.words[0]: record.words[1] for record in of("export") if record.words[0] not in _SHELL_OWNED}
-    steps = of("overlay", "runtime_patch", "setup")
-    launch = Launch(
-        command=tuple(of("serve")[0].words),
-        env=dict(sorted(env.items())),
-        unset=tuple(sorted(given.keys() - final.keys())),
-        setup=tuple((step.kind, *step.words) for step in steps),
-        setup_reads={record.words[0]: record.words[1] for record in of("reads")},
-    )
-    words = [word for record in (*of("uses", "serve"), *steps) for word in record.words] + list(env.values())
+    launch = _launch(trace, given, root)
     return Recording(
-        launch,
-        client=tuple(word for record in of("client") for word in record.words),
-        client_place=of("client")[-1].place if of("client") else Place(script),
-        setup_places=tuple(step.place for step in steps),
-        uses=frozenset({script, *_files_named(words, root)}),
+        launch=launch,
+        client=tuple(client_words),
+        client_place=client_place,
+        setup_places=tuple(step.place for step in trace.of_kind(*_SETUP_VERBS)),
+        uses=frozenset({script, *_files_used(trace, launch, root)}),
     )
 
 
-def _execute(root: Path, script: str, env: dict[str, str]) -> tuple[list[_Record], int, str]:
-    with tempfile.TemporaryDirectory() as scratch:
-        records = Path(scratch, "records")
-        records.touch()
-        # No fork is needed to list the inherited variables if they are named.
-        command = [
-            "bash",
-            "-c",
-            f'source {shlex.quote(str(_HARNESS))}; source "$0"; _sg_after_script $?',
-            f"./{script}",
-            str(records),
-            " ".join(env),
-        ]
-        bash = subprocess.Popen(
-            command,
-            executable=_bash(),
-            cwd=root,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        )
-        try:
-            _, stderr = bash.communicate(timeout=_TIME_LIMIT)
-        except subprocess.TimeoutExpired:
-            message = f"the dry run did not end within {_TIME_LIMIT} seconds"
-            raise InputError(Place(script, 1).error("script-syntax", message, "Move waiting into `setup`.")) from None
-        finally:
-            if bash.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(bash.pid, signal.SIGKILL)
-                bash.wait()
-        return (
-            list(_parse(records.read_bytes(), root)),
-            bash.returncode,
-            _portable(stderr.decode(errors="replace"), root),
-        )
+def _environment(variables: Mapping[str, str], host: Mapping[str, str]) -> dict[str, str]:
+    env = {}
+    for name, value in host.items():
+        if name.isidentifier() and name not in _SET_BY_BASH:
+            env[name] = value
+    for name in (*_SHOWN_BY_NAME, *secrets_in(env)):
+        env[name] = f"${name}"
+    env.update(variables)
+    return env
 
 
-@cache
-def _bash() -> str:
-    return shutil.which("bash") or "/bin/bash"
+def _launch(trace: Trace, given: dict[str, str], root: Path) -> Launch:
+    """The server's command and set-up, and how its environment differs from what the script was given."""
+    still_set = trace.variables("inherited")
+    env = {}
+    for name, value in still_set.items():
+        if value != relative_to_root(given[name], root):
+            env[name] = value
+    for name, value in trace.variables("export").items():
+        if name not in _SET_BY_BASH:
+            env[name] = value
 
+    setup = []
+    for step in trace.of_kind(*_SETUP_VERBS):
+        setup.append((step.kind, *step.words))
 
-def _parse(data: bytes, root: Path) -> Iterator[_Record]:
-    fields = iter(_portable(data.decode(errors="replace"), root).split("\0")[:-1])
-    for kind in fields:
-        place = Place(os.path.normpath(next(fields)), int(next(fields)))
-        yield _Record(kind, place, [next(fields) for _ in range(int(next(fields)))])
-
-
-def _portable(text: str, root: Path) -> str:
-    return text.replace(f"{root}/", "./")
-
-
-def _files_named(words: list[str], root: Path) -> Iterator[str]:
-    for part in {part for word in words for part in re.split(r"[=:\s\"']", word) if 0 < len(part) < 250}:
-        path = os.path.normpath(part.removeprefix("/workspace/"))
-        if not path.startswith(("/", "..")) and os.path.isfile(root / path):
-            yield path
-
-
-def _fault(record: _Record) -> Finding:
-    if record.kind == "guard":
-        return record.place.error("guard", record.words[0], "Take the point out of the search space.")
-    message = f"`{record.words[0]}` is run outside a verb, so a dry run cannot account for it"
-    return record.place.error("script-syntax", message, "Put `setup` in front, or move it into a function for `setup`.")
-
-
-def _failure(script: str, code: int, stderr: str) -> Finding:
-    if "\r" in stderr or "\\r" in stderr:
-        return Place(script, 1).error("script-syntax", "the script has Windows line ends", "Save it with LF line ends.")
-    if match := re.search(r"^(\S+): line (\d+): (.*)", stderr, re.M):
-        return Place(os.path.normpath(match[1]), int(match[2])).error("script-syntax", match[3], "Correct this line.")
-    if match := re.search(r"^sweepgate: (.*)", stderr, re.M):
-        return Place(script, 1).error(
-            "script-syntax", match[1], "Correct the script, or the variable that it is given."
-        )
-    said = f": {stderr.strip().splitlines()[-1]}" if stderr.strip() else ""
-    message = f"the script exits with {code} before `serve`{said}" if code else "the script never calls `serve`"
-    return Place(script, 1).error(
-        "script-syntax", message, "End it with `serve COMMAND...`; refuse points with `guard`."
+    serve = trace.of_kind("serve")[0]
+    return Launch(
+        command=tuple(serve.words),
+        env=dict(sorted(env.items())),
+        unset=tuple(sorted(given.keys() - still_set.keys())),
+        setup=tuple(setup),
+        setup_reads=trace.variables("reads"),
     )
+
+
+def _files_used(trace: Trace, launch: Launch, root: Path) -> set[str]:
+    """The checkout's files that were sourced, or that the command, the set-up or a variable names."""
+    words = list(launch.env.values())
+    for record in trace.of_kind("uses", "serve", *_SETUP_VERBS):
+        words += record.words
+
+    names = set()
+    for word in words:
+        names.update(_AROUND_A_PATH.split(word))
+
+    files = set()
+    for name in names:
+        if not name or len(name) >= _PATH_LENGTH_LIMIT:
+            continue
+        # A container sees the checkout at /workspace.
+        path = os.path.normpath(name.removeprefix("/workspace/"))
+        is_outside = path.startswith(("/", ".."))
+        if not is_outside and os.path.isfile(root / path):
+            files.add(path)
+    return files

@@ -1,6 +1,16 @@
 # shellcheck shell=bash
 # Sourced ahead of a launch script. With `sweepgate_record` defined, the library's verbs record instead of acting.
 # Each record is NUL-separated: kind, file, line, the number of words, the words.
+#
+#   Kind                                           Words
+#   serve, client, setup, overlay, runtime_patch   the verb's arguments
+#   guard                                          the reason of a guard that did not hold
+#   program                                        a program that the script tried to run outside a verb
+#   uses                                           a file whose commands ran
+#   export                                         name and value of a variable that is exported at `serve`
+#   inherited                                      name and value of a given variable that is still set at `serve`
+#   reads                                          name and value of a variable that a set-up function names
+#   background                                     none: the script ended with a job in the background
 
 sweepgate_record() {
     if [[ $1 == serve ]]; then trap - DEBUG; fi

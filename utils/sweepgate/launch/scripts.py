@@ -1,80 +1,121 @@
-"""Which launch script a curve runs, by InferenceX's names."""
+"""Which launch script a curve runs, by InferenceX's names, and which driver that script needs."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
 from sweepgate.base.findings import Finding, Place
+from sweepgate.config.master import Scenario
 from sweepgate.config.project import Project
 from sweepgate.config.runners import Runners
 from sweepgate.plan.curves import Curve, Slice
 from sweepgate.plan.jobs import DriverName, Job, make_jobs
 
+# Outside a comment: `source "${BASH_SOURCE%/*}/../sweepgate.sh"`, or `. ../sweepgate.sh`.
 _SOURCES_LIBRARY = re.compile(rb"^[^#\n]*(?:\bsource|(?:^|[\s;&])\.)\s[^\n]*\bsweepgate\.sh\b", re.M)
+
+# Where the scripts of each scenario lie, in the order in which they are looked for.
+_SINGLE_NODE_FOLDERS: dict[Scenario, tuple[str, ...]] = {
+    "fixed-seq-len": ("benchmarks/single_node", "benchmarks/single_node/fixed_seq_len"),
+    "agentic-coding": ("benchmarks/single_node/agentic",),
+}
+_MULTI_NODE_FOLDERS: dict[Scenario, str] = {
+    "fixed-seq-len": "benchmarks/multi_node",
+    "agentic-coding": "benchmarks/multi_node/agentic",
+}
+# A name without an engine belongs to SGLang or vLLM, and never to these.
+_ALWAYS_IN_THE_NAME = ("atom", "trt")
 
 
 def uses_library(script: bytes) -> bool:
-    """Only such a script is ever dry-run. Any other drives its own benchmark."""
+    """Whether a script sources `sweepgate.sh`. Only such a script is dry-run; any other drives its own benchmark."""
     return bool(_SOURCES_LIBRARY.search(script))
 
 
 def self_driven_scripts(project: Project, jobs: Iterable[Job]) -> set[str]:
     """Those of the jobs' scripts that run their own benchmark. Such a script cannot be dry-run."""
     scripts = {job.script for job in jobs if job.script}
-    return {script for script in scripts if not uses_library(project.tree.read(script) or b"")}
+    return {script for script in scripts if _is_self_driven(project, script)}
 
 
-def launched_elsewhere(curve: Curve) -> bool:
+def _is_self_driven(project: Project, script: str) -> bool:
+    text = project.tree.read(script) or b""
+    return not uses_library(text)
+
+
+def needs_launcher(curve: Curve) -> bool:
+    """A CONFIG_FILE is the recipe of an outside tool, which the site's launcher starts in place of a script."""
     return "CONFIG_FILE" in curve.settings and not curve.script
 
 
 def candidates(curve: Curve, gpu: str) -> list[str]:
-    """The paths to try, in order."""
+    """The paths at which the curve's script may be, in the order in which they are tried."""
     if curve.script:
         return [curve.script]
-    base = f"{curve.model_prefix.partition('_')[0]}_{curve.precision}_{gpu}"
+    model = curve.model_prefix.partition("_")[0]
+    base = f"{model}_{curve.precision}_{gpu}"
     if curve.workers:
-        folder = "benchmarks/multi_node/agentic" if curve.agentic else "benchmarks/multi_node"
-        engines = dict.fromkeys([curve.framework, f"{curve.framework.removesuffix('-disagg')}-disagg"])
-        return [f"{folder}/{base}_{engine}.sh" for engine in engines]
-    mtp = "_mtp" if curve.spec_decoding == "mtp" else ""
-    names = [f"{base}_{curve.framework}{mtp}.sh"]
-    if curve.framework not in ("atom", "trt"):  # a name without an engine belongs to SGLang or vLLM
-        names.append(f"{base}{mtp}.sh")
-    folders = ["agentic/"] if curve.agentic else ["", "fixed_seq_len/"]
-    return [f"benchmarks/single_node/{folder}{name}" for name in names for folder in folders]
+        return _multi_node_candidates(curve, base)
+    return _single_node_candidates(curve, base)
+
+
+def _multi_node_candidates(curve: Curve, base: str) -> list[str]:
+    folder = _MULTI_NODE_FOLDERS[curve.workload.scenario]
+    paths = [f"{folder}/{base}_{curve.framework}.sh"]
+    if not curve.framework.endswith("-disagg"):
+        paths.append(f"{folder}/{base}_{curve.framework}-disagg.sh")
+    return paths
+
+
+def _single_node_candidates(curve: Curve, base: str) -> list[str]:
+    suffix = "_mtp" if curve.spec_decoding == "mtp" else ""
+    names = [f"{base}_{curve.framework}{suffix}.sh"]
+    if curve.framework not in _ALWAYS_IN_THE_NAME:
+        names.append(f"{base}{suffix}.sh")
+    paths = []
+    for name in names:
+        for folder in _SINGLE_NODE_FOLDERS[curve.workload.scenario]:
+            paths.append(f"{folder}/{name}")
+    return paths
 
 
 def find_script(curve: Curve, gpu: str, paths: Collection[str]) -> str | None:
-    if launched_elsewhere(curve):
+    """The curve's script among the repository's `paths`. None if it is missing, or the curve needs none."""
+    if needs_launcher(curve):
         return None
-    usual = candidates(curve, gpu)
-    found = next((path for path in usual if path in paths), None)
-    if found or curve.script or any(path.startswith("benchmarks/single_node/") for path in paths):
-        return found
-    # Until February 2026 all scripts lay in one folder, some with their launcher in the name.
-    flat = (f"benchmarks/{path.rpartition('/')[2][:-3]}{end}.sh" for path in usual for end in ("", "_slurm", "_docker"))
-    return next((path for path in flat if path in paths), None)
+    usual_paths = candidates(curve, gpu)
+    for path in usual_paths:
+        if path in paths:
+            return path
+    if curve.script or not _has_flat_layout(paths):
+        return None
+    for path in _flat_candidates(usual_paths):
+        if path in paths:
+            return path
+    return None
+
+
+def _has_flat_layout(paths: Collection[str]) -> bool:
+    """Until February 2026, InferenceX kept all scripts directly in `benchmarks/`."""
+    return not any(path.startswith("benchmarks/single_node/") for path in paths)
+
+
+def _flat_candidates(usual_paths: list[str]) -> list[str]:
+    """In the flat layout, some scripts have the way they are launched in their name."""
+    paths = []
+    for usual_path in usual_paths:
+        stem = usual_path.rpartition("/")[2].removesuffix(".sh")
+        for suffix in ("", "_slurm", "_docker"):
+            paths.append(f"benchmarks/{stem}{suffix}.sh")
+    return paths
 
 
 def missing_script(curve: Curve, runners: Runners, place: Place) -> Finding:
-    path = candidates(curve, runners.gpu_word(curve.runner))[0]
+    gpu = runners.gpu_word(curve.runner)
+    path = candidates(curve, gpu)[0]
+    message = f"{curve.config_key}: there is no launch script {path}"
     remedy = "Add it, or name another in the config's `script` field."
-    return place.error("missing-script", f"{curve.config_key}: there is no launch script {path}", remedy)
-
-
-def jobs_in(project: Project, throughput: list[Slice], evals: Sequence[Slice] = ()) -> list[Job]:
-    """The slices as jobs, each with the script that the project has for it."""
-
-    @cache
-    def driver(script: str | None) -> DriverName:
-        return "script" if script and not uses_library(project.tree.read(script) or b"") else "sweepgate"
-
-    def launch(curve: Curve) -> tuple[str | None, DriverName]:
-        script = find_script(curve, project.runners.gpu_word(curve.runner), project.tree.paths)
-        return script, "launcher" if launched_elsewhere(curve) else driver(script)
-
-    return make_jobs(throughput, list(evals), launch)
+    return place.error("missing-script", message, remedy)
 
 
 def short_script_name(job: Job) -> str:
@@ -82,3 +123,22 @@ def short_script_name(job: Job) -> str:
     if not job.script:
         return "(missing)"
     return job.script.removeprefix("benchmarks/")
+
+
+def jobs_in(project: Project, throughput: list[Slice], evals: Sequence[Slice] = ()) -> list[Job]:
+    """The slices as jobs, each with the script that the project has for it and the driver that runs it."""
+
+    @cache  # many curves share a script
+    def is_self_driven(script: str) -> bool:
+        return _is_self_driven(project, script)
+
+    def script_and_driver(curve: Curve) -> tuple[str | None, DriverName]:
+        if needs_launcher(curve):
+            return None, "launcher"
+        gpu = project.runners.gpu_word(curve.runner)
+        script = find_script(curve, gpu, project.tree.paths)
+        if script and is_self_driven(script):
+            return script, "script"
+        return script, "sweepgate"
+
+    return make_jobs(throughput, list(evals), script_and_driver)

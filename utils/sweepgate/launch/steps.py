@@ -1,22 +1,23 @@
-"""Which of a job's points share a server. A session is one server start and what is measured on it."""
+"""Works out a step for each point and eval: its variables, what its script would do, and its fingerprint."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from sweepgate.base.files import digest, file_digest
-from sweepgate.base.findings import COMMAND_LINE, InputError
-from sweepgate.config.runners import BackendName, Runners
+from sweepgate.base.findings import COMMAND_LINE, Finding, InputError
+from sweepgate.config.runners import BackendName, Runners, Site
 from sweepgate.config.tree import Tree
 from sweepgate.launch.client import Client, client_for
 from sweepgate.launch.command import Launch
 from sweepgate.launch.content import files_used
-from sweepgate.launch.placement import ROUTER, SERVER, has_router, seats
+from sweepgate.launch.placement import ROUTER, SERVER, has_router, instances_of
 from sweepgate.launch.recording import Recording, dry_run
 from sweepgate.launch.scripts import missing_script
-from sweepgate.launch.variables import role_variables, script_variables
+from sweepgate.launch.variables import router_variables, script_variables, worker_variables
+from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Job, Point
 from sweepgate.plan.recipe import recipe
 
@@ -27,16 +28,18 @@ class Step:
 
     task: Point
     variables: dict[str, str]
-    # By role. Empty for a script that drives itself, which is never dry-run.
+    # By role. Empty if the script is not dry-run.
     recordings: dict[str, Recording]
+    # None if the script is not dry-run, because it then brings its own client.
     client: Client | None
     # Covers the recipe, the script and the files it uses: equal fingerprints measure the same thing.
     fingerprint: str
-    # The hash of each of those files.
+    # By path: the hash of each of those files.
     files: dict[str, str]
 
     @property
     def phase(self) -> str:
+        """The phase of a job that this step's timings and failures are filed under."""
         return "eval" if self.task.is_eval else "measure"
 
     @property
@@ -46,64 +49,138 @@ class Step:
 
 @dataclass(frozen=True)
 class Resolver:
-    """Dry-runs the scripts of a checkout."""
+    """Works out steps from the scripts of one checkout. A job's driver chooses which kind of step it needs."""
 
     root: Path
     runners: Runners
+    # The environment that scripts will inherit.
     host: Mapping[str, str] = field(default_factory=dict)
+    # Replaces the back end of every site.
     backend: BackendName | None = None
     # With it, fingerprints also cover the files that a script only names.
     tree: Tree | None = None
 
     def step(self, job: Job, task: Point) -> Step:
-        if job.driver != "launcher" and not job.script:
-            raise InputError(missing_script(job.curve, self.runners, COMMAND_LINE))
-        site, hardware = self.runners.site_of(job.runner, self.backend), self.runners.hardware_of(job.runner)
-        variables = site.env | script_variables(job, task, hardware, self.host.get("RUNNER_NAME") or "local")
-        host = {} if "docker" in (site.backend, site.runs_container and site.container) else self.host
-        roles = _roles(job, hardware.gpus_per_node)
-        recordings = {role: self.record(job, task, variables | extra, host) for role, extra in roles.items()}
-        client = client_for(job.curve, task, list(recordings.values())[-1], self.root) if recordings else None
-        uses = {path for recording in recordings.values() for path in recording.uses}
-        uses |= files_used(job.script, self.tree) if job.script and self.tree else set()
-        files = {path: file_digest(self.root / path) for path in uses}
-        acts = {role: [recording.launch.as_data(), recording.client] for role, recording in recordings.items()}
-        where = [site.runs_container, site.env]
-        return Step(
-            task, variables, recordings, client, digest([recipe(job.curve), task.conc, acts, files, where]), files
-        )
+        """The step of a script that sources the library, from a dry run in each of its roles."""
+        self.require_script(job)
+        # An eval runs on the server that timed the points, so it is told their concurrencies.
+        concs = [other.conc for other in job.points or job.evals]
+        variables = self._variables(job, task, concs)
+        gpus_per_node = self.runners.hardware_of(job.runner).gpus_per_node
+        host = self._inherited_environment(job)
 
-    def record(self, job: Job, task: Point, variables: dict[str, str], host: Mapping[str, str]) -> Recording:
-        assert job.script
-        try:
-            return dry_run(self.root, job.script, variables, host)
-        except InputError as error:
-            guarded = (
-                replace(f, message=f"{task.id}: {f.message}") if f.rule == "guard" else f for f in error.findings
-            )
-            raise InputError(*guarded) from None
+        recordings = {}
+        for role, role_variables in _variables_by_role(job.curve, gpus_per_node).items():
+            recordings[role] = self.record(job, task, variables | role_variables, host)
 
-    def all_steps(self, jobs: Sequence[Job]) -> list[list[Step | InputError]]:
-        """For each job, each task's step, or why it has none."""
+        # Requests go to the last role: the router, if there is one.
+        front = list(recordings.values())[-1]
+        client = client_for(job.curve, task, front, self.root)
+        return self._make_step(job, task, variables, recordings, client)
 
-        def attempt(job: Job, task: Point) -> Step | InputError:
+    def unrecorded_step(self, job: Job, task: Point, concs: list[int]) -> Step:
+        """The step of a job that cannot be dry-run. One run of its script is meant for all of `concs`."""
+        variables = self._variables(job, task, concs)
+        return self._make_step(job, task, variables, recordings={}, client=None)
+
+    def all_steps(
+        self,
+        jobs: Sequence[Job],
+        resolve: Callable[[Job, Point], Step] | None = None,
+    ) -> list[list[Step | InputError]]:
+        """For each job, the step of each of its tasks, or why it has none.
+
+        `resolve` works out one step, by default with a dry run. Dry runs wait for bash, so they run side by side.
+        """
+        resolve_one = resolve or self.step
+
+        def step_or_error(job: Job, task: Point) -> Step | InputError:
             try:
-                return self.step(job, task)
+                return resolve_one(job, task)
             except InputError as error:
                 return error
 
+        futures_by_job = []
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            futures = [[pool.submit(attempt, job, task) for task in job.tasks] for job in jobs]
-        return [[future.result() for future in of_job] for of_job in futures]
+            for job in jobs:
+                futures_by_job.append([pool.submit(step_or_error, job, task) for task in job.tasks])
+
+        steps_by_job = []
+        for futures in futures_by_job:
+            steps_by_job.append([future.result() for future in futures])
+        return steps_by_job
+
+    def record(self, job: Job, task: Point, variables: dict[str, str], host: Mapping[str, str]) -> Recording:
+        """Dry-run the job's script once."""
+        script = self.require_script(job)
+        try:
+            return dry_run(self.root, script, variables, host)
+        except InputError as error:
+            findings = [_name_refused_point(finding, task) for finding in error.findings]
+            raise InputError(*findings) from None
+
+    def require_script(self, job: Job) -> str:
+        if not job.script:
+            raise InputError(missing_script(job.curve, self.runners, COMMAND_LINE))
+        return job.script
+
+    def _site(self, job: Job) -> Site:
+        return self.runners.site_of(job.runner, self.backend)
+
+    def _variables(self, job: Job, task: Point, concs: list[int]) -> dict[str, str]:
+        hardware = self.runners.hardware_of(job.runner)
+        node = self.host.get("RUNNER_NAME") or "local"
+        return self._site(job).env | script_variables(job, task, concs, hardware, node)
+
+    def _inherited_environment(self, job: Job) -> Mapping[str, str]:
+        """Docker does not pass the host's variables on to a container. pyxis does."""
+        site = self._site(job)
+        if site.backend == "docker":
+            return {}
+        if site.backend == "slurm" and site.container == "docker":
+            return {}
+        return self.host
+
+    def _make_step(
+        self,
+        job: Job,
+        task: Point,
+        variables: dict[str, str],
+        recordings: dict[str, Recording],
+        client: Client | None,
+    ) -> Step:
+        files = self._hash_files(job, recordings)
+        recorded = {}
+        for role, recording in recordings.items():
+            recorded[role] = [recording.launch.as_data(), recording.client]
+        site = self._site(job)
+        fingerprint = digest([recipe(job.curve), task.conc, recorded, files, [site.runs_container, site.env]])
+        return Step(task, variables, recordings, client, fingerprint, files)
+
+    def _hash_files(self, job: Job, recordings: dict[str, Recording]) -> dict[str, str]:
+        paths: set[str] = set()
+        for recording in recordings.values():
+            paths |= recording.uses
+        if job.script and self.tree:
+            paths |= files_used(job.script, self.tree)
+        return {path: file_digest(self.root / path) for path in paths}
 
 
-def _roles(job: Job, gpus_per_node: int | None) -> dict[str, dict[str, str]]:
-    """The script's extra variables in each of its roles. The client talks to the last."""
-    curve = job.curve
-    if job.driver != "sweepgate":
-        return {}
+def _variables_by_role(curve: Curve, gpus_per_node: int | None) -> dict[str, dict[str, str]]:
+    """The roles in which the script is dry-run, each with the variables that it gets on top of the point's."""
     if not curve.workers:
         return {SERVER: {}}
-    found = {seat.role: role_variables(curve, seat) for seat in seats(curve, gpus_per_node) if not seat.node_rank}
-    urls = {f"{role.upper()}_URLS": f"${role.upper()}_URLS" for role in curve.workers}
-    return found | ({ROUTER: {"ROLE": ROUTER, **urls}} if has_router(curve) else {})
+    variables = {}
+    for instance in instances_of(curve, gpus_per_node):
+        if instance.node_rank == 0:
+            variables[instance.role] = worker_variables(curve, instance)
+    if has_router(curve):
+        variables[ROUTER] = router_variables(curve)
+    return variables
+
+
+def _name_refused_point(finding: Finding, task: Point) -> Finding:
+    """A guard refuses one point, so its finding says which. Any other fault is the script's own."""
+    if finding.rule != "guard":
+        return finding
+    return replace(finding, message=f"{task.id}: {finding.message}")

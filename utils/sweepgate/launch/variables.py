@@ -1,25 +1,102 @@
 """What a launch script is told about its point: InferenceX's variables, and a few of ours."""
 
 import json
+from collections.abc import Iterable, Mapping
 
 from sweepgate.config.master import Topology
 from sweepgate.config.model import Model
 from sweepgate.config.runners import Hardware
-from sweepgate.launch.placement import Seat
+from sweepgate.launch.placement import ROUTER, Instance
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Job, Point
 from sweepgate.plan.recipe import fingerprint
 
+# What a dry run shows. A real run replaces it with a port that is free.
 DEFAULT_PORT = 8888
+_RANDOM_RANGE_RATIO = 0.8
+_FINGERPRINT_DIGITS_IN_NAME = 16
 
 
-def script_variables(job: Job, task: Point, hardware: Hardware, node: str = "local") -> dict[str, str]:
+def script_variables(job: Job, task: Point, concs: list[int], hardware: Hardware, node: str) -> dict[str, str]:
+    """The variables for one point or eval. The config's own come last, and so win.
+
+    `concs` are all the concurrencies that one start of the server is meant for, which a multi-node script is told.
+    `node` is the name of the runner.
+    """
     curve = job.curve
-    concs = [
-        other.conc for other in (job.evals if task.is_eval and job.driver != "sweepgate" else job.points or job.evals)
-    ]
-    concs = concs if curve.workload.shares_server else [task.conc]
+    if not curve.workers or not curve.workload.shares_server:
+        concs = [task.conc]
+
+    values = _point_values(curve, task, concs, node)
+    if curve.topology:
+        values |= _topology_values(curve.topology)
+    else:
+        values |= _multi_node_values(job, task, concs)
+    values |= curve.workload.script_variables()
+    values |= _hardware_values(hardware)
+
+    variables = _as_variables(values)
+    variables |= curve.settings
+    variables |= curve.env or {}
+    return variables
+
+
+def worker_variables(curve: Curve, instance: Instance, head_address: str = "$HEAD_ADDRESS") -> dict[str, str]:
+    """What a worker of a multi-node curve is told besides. It sees its own topology under the single-node names."""
     values: dict[str, object] = {
+        "ROLE": instance.role,
+        **_topology_values(curve.workers[instance.role]),
+        "NNODES": instance.node_count,
+        "NODE_RANK": instance.node_rank,
+        "HEAD_ADDRESS": head_address,
+    }
+    return _as_variables(values)
+
+
+def router_variables(curve: Curve, urls: Mapping[str, list[str]] | None = None) -> dict[str, str]:
+    """What the router is told besides: the workers' URLs, by role. A dry run has none, and gets `$PREFILL_URLS`."""
+    variables = {"ROLE": ROUTER}
+    for role in curve.workers:
+        name = f"{role.upper()}_URLS"
+        if urls is None:
+            variables[name] = f"${name}"
+        else:
+            variables[name] = " ".join(urls[role])
+    return variables
+
+
+def result_filename(curve: Curve, concs: list[int], node: str) -> str:
+    """The name, without `.json`, under which InferenceX's scripts write their result."""
+    parts = [curve.workload.experiment_name(curve, concs[0]), curve.precision, curve.framework]
+    if curve.topology:
+        parts.append(_topology_name(curve.topology, attention_label="dpa"))
+    for role, worker in curve.workers.items():
+        topology = _topology_name(worker, attention_label="dp")
+        parts.append(f"{role}-{topology}-nw{worker.num_worker}")
+    parts += [
+        f"disagg-{_as_text(curve.disagg)}",
+        f"spec-{curve.spec_decoding}",
+        f"conc{_join(concs, 'x')}",
+        node,
+        f"recipe-{fingerprint(curve)[:_FINGERPRINT_DIGITS_IN_NAME]}",
+    ]
+    return "_".join(parts)
+
+
+def _topology_name(topology: Topology, attention_label: str) -> str:
+    parts = [
+        f"tp{topology.tp}",
+        f"pp{topology.pp}",
+        f"dcp{topology.dcp_size}",
+        f"pcp{topology.pcp_size}",
+        f"ep{topology.ep}",
+        f"{attention_label}{_as_text(topology.dp_attn)}",
+    ]
+    return "-".join(parts)
+
+
+def _point_values(curve: Curve, task: Point, concs: list[int], node: str) -> dict[str, object]:
+    return {
         "EXP_NAME": curve.workload.experiment_name(curve, task.conc),
         "IMAGE": curve.image,
         "MODEL": curve.model,
@@ -34,67 +111,77 @@ def script_variables(job: Job, task: Point, hardware: Hardware, node: str = "loc
         "CONC": task.conc,
         "RUN_EVAL": task.is_eval,
         "EVAL_ONLY": task.is_eval,
-        "RANDOM_RANGE_RATIO": 0.8,
+        "RANDOM_RANGE_RATIO": _RANDOM_RANGE_RATIO,
         "RUNNER_TYPE": curve.runner,
         "RUNNER_NAME": node,
         "RECIPE_FINGERPRINT": fingerprint(curve),
         "ROUTER_METADATA": curve.router,
         "KV_P2P_TRANSFER": curve.kv_p2p_transfer,
         "IS_MULTINODE": bool(curve.workers),
-        "RESULT_FILENAME": result_filename(curve, concs if curve.workers else [task.conc], node),
+        "RESULT_FILENAME": result_filename(curve, concs, node),
         "PORT": DEFAULT_PORT,
     }
-    values |= _topology(curve.topology) if curve.topology else _workers(curve, concs) | {"EVAL_CONC": None}
-    if curve.workers and task.is_eval:
-        values["EVAL_CONC"] = " ".join(str(other.conc) for other in job.evals)
-    values |= curve.workload.script_variables()
-    facts = {"GPU_ARCH": hardware.arch, "GPU_CU_COUNT": hardware.cu_count, "GPUS_PER_NODE": hardware.gpus_per_node}
-    values |= {name: value for name, value in facts.items() if value}
-    return {name: _text(value) for name, value in values.items()} | curve.settings | (curve.env or {})
 
 
-def result_filename(curve: Curve, concs: list[int], node: str) -> str:
-    def sizes(t: Topology, attention: str) -> str:
-        return f"tp{t.tp}-pp{t.pp}-dcp{t.dcp_size}-pcp{t.pcp_size}-ep{t.ep}-{attention}{_text(t.dp_attn)}"
-
-    layout = [sizes(curve.topology, "dpa")] if curve.topology else []
-    layout += [f"{role}-{sizes(worker, 'dp')}-nw{worker.num_worker}" for role, worker in curve.workers.items()]
-    parts = [
-        curve.workload.experiment_name(curve, concs[0]),
-        curve.precision,
-        curve.framework,
-        *layout,
-        f"disagg-{_text(curve.disagg)}",
-    ]
-    parts += [f"spec-{curve.spec_decoding}", f"conc{'x'.join(map(str, concs))}", node]
-    return "_".join([*parts, f"recipe-{fingerprint(curve)[:16]}"])
-
-
-def role_variables(curve: Curve, seat: Seat, head_address: str = "$HEAD_ADDRESS") -> dict[str, str]:
-    """A worker of a multi-node curve sees its own topology under the single-node names."""
-    own = _topology(curve.workers[seat.role]) | {
-        "NNODES": seat.node_count,
-        "NODE_RANK": seat.node_rank,
-        "HEAD_ADDRESS": head_address,
+def _topology_values(topology: Topology) -> dict[str, object]:
+    return {
+        "TP": topology.tp,
+        "PP_SIZE": topology.pp,
+        "DCP_SIZE": topology.dcp_size,
+        "PCP_SIZE": topology.pcp_size,
+        "EP_SIZE": topology.ep,
+        "DP_ATTENTION": topology.dp_attn,
+        "GPU_COUNT": topology.gpus,
     }
-    return {"ROLE": seat.role} | {name: _text(value) for name, value in own.items()}
 
 
-def _topology(topology: Topology) -> dict[str, object]:
-    sizes = {"TP": topology.tp, "PP_SIZE": topology.pp, "DCP_SIZE": topology.dcp_size, "PCP_SIZE": topology.pcp_size}
-    return {**sizes, "EP_SIZE": topology.ep, "DP_ATTENTION": topology.dp_attn, "GPU_COUNT": topology.gpus}
-
-
-def _workers(curve: Curve, concs: list[int]) -> dict[str, object]:
-    values: dict[str, object] = {"CONC_LIST": " ".join(map(str, concs))}
-    for role, w in curve.workers.items():
-        sizes = {"NUM_WORKERS": w.num_worker, "TP": w.tp, "EP": w.ep, "PP_SIZE": w.pp, "DCP_SIZE": w.dcp_size}
-        fields = {**sizes, "PCP_SIZE": w.pcp_size, "DP_ATTN": w.dp_attn, "HARDWARE": w.hardware}
-        values |= {f"{role.upper()}_{name}": value for name, value in fields.items()}
+def _multi_node_values(job: Job, task: Point, concs: list[int]) -> dict[str, object]:
+    values: dict[str, object] = {"CONC_LIST": _join(concs, " ")}
+    for role, worker in job.curve.workers.items():
+        prefix = role.upper()
+        values |= {
+            f"{prefix}_NUM_WORKERS": worker.num_worker,
+            f"{prefix}_TP": worker.tp,
+            f"{prefix}_EP": worker.ep,
+            f"{prefix}_PP_SIZE": worker.pp,
+            f"{prefix}_DCP_SIZE": worker.dcp_size,
+            f"{prefix}_PCP_SIZE": worker.pcp_size,
+            f"{prefix}_DP_ATTN": worker.dp_attn,
+            f"{prefix}_HARDWARE": worker.hardware,
+        }
+    values["EVAL_CONC"] = ""
+    if task.is_eval:
+        eval_concs = [other.conc for other in job.evals]
+        values["EVAL_CONC"] = _join(eval_concs, " ")
     return values
 
 
-def _text(value: object) -> str:
+def _hardware_values(hardware: Hardware) -> dict[str, object]:
+    """A fact that `runners.yaml` does not state stays unset."""
+    values: dict[str, object] = {}
+    if hardware.arch:
+        values["GPU_ARCH"] = hardware.arch
+    if hardware.cu_count:
+        values["GPU_CU_COUNT"] = hardware.cu_count
+    if hardware.gpus_per_node:
+        values["GPUS_PER_NODE"] = hardware.gpus_per_node
+    return values
+
+
+def _join(concs: Iterable[int], separator: str) -> str:
+    return separator.join(str(conc) for conc in concs)
+
+
+def _as_variables(values: dict[str, object]) -> dict[str, str]:
+    return {name: _as_text(value) for name, value in values.items()}
+
+
+def _as_text(value: object) -> str:
+    """A value as InferenceX's workflows pass it to a script."""
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
     if isinstance(value, Model):
         return json.dumps(value.as_data())
-    return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    return str(value)

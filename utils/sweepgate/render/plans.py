@@ -1,43 +1,65 @@
 """A plan as tables and one line of totals."""
 
 from sweepgate.base.findings import count
-from sweepgate.plan.jobs import Job, Plan
+from sweepgate.plan.jobs import Change, Plan, Point
 from sweepgate.render.tables import Table
+from sweepgate.run.drivers import driver_of
+
+_COMMIT_DIGITS = 12
 
 
 def plan_table(plan: Plan) -> Table:
-    def script(job: Job) -> str:
-        if job.driver == "launcher":
-            return "(the runner's launcher)"
-        name = (job.script or "(missing)").removeprefix("benchmarks/")
-        return f"{name} (self-driven)" if job.driver == "script" else name
-
-    rows = [
-        (
-            job.id,
-            job.runner,
-            str(job.gpus),
-            *(" ".join(str(t.conc) for t in ts) or "-" for ts in (job.points, job.evals)),
-            script(job),
-        )
-        for job in plan.jobs
-    ]
+    rows = []
+    for job in plan.jobs:
+        points = _concurrencies(job.points)
+        evals = _concurrencies(job.evals)
+        script = driver_of(job).script_label(job)
+        rows.append((job.id, job.runner, str(job.gpus), points, evals, script))
     return Table(("Job", "Runner", ">GPUs", "Points", "Evals", "Script"), rows)
 
 
+def _concurrencies(tasks: tuple[Point, ...]) -> str:
+    if not tasks:
+        return "-"
+    return " ".join(str(task.conc) for task in tasks)
+
+
 def change_table(plan: Plan) -> Table:
+    """A row for each thing that changed. A config is named in the first of its rows only."""
     rows = []
     for change in plan.changes:
-        lines = [*change.config, *(f"Edit {path}" for path in change.files)]
-        for diff in change.commands:
-            lines.append(f"Server command of {', '.join(diff.points) or 'every point'}:")
-            lines += [*(f"- {part}" for part in diff.removed), *(f"+ {part}" for part in diff.added)]
-        rows += [("" if index else change.config_key, line) for index, line in enumerate(lines)]
+        label = change.config_key
+        for line in _change_lines(change):
+            rows.append((label, line))
+            label = ""
     return Table(("Config", "What changed"), rows)
 
 
+def _change_lines(change: Change) -> list[str]:
+    lines = list(change.config)
+    for path in change.files:
+        lines.append(f"Edit {path}")
+    for diff in change.commands:
+        points = ", ".join(diff.points) or "every point"
+        lines.append(f"Server command of {points}:")
+        for part in diff.removed:
+            lines.append(f"- {part}")
+        for part in diff.added:
+            lines.append(f"+ {part}")
+    return lines
+
+
 def plan_totals(plan: Plan) -> str:
-    points, evals = (sum(len(getattr(job, kind)) for job in plan.jobs) for kind in ("points", "evals"))
-    state = f" at {plan.commit[:12]}" if plan.commit else ""
-    edits = " with uncommitted edits" if plan.dirty else ""
-    return f"{count(len(plan.jobs), 'job')}, {count(points, 'point')}, {count(evals, 'eval')}{state}{edits}"
+    """Such as `2 jobs, 6 points, 1 eval at 3f2a9c1d0b7e`."""
+    points = sum(len(job.points) for job in plan.jobs)
+    evals = sum(len(job.evals) for job in plan.jobs)
+    line = f"{count(len(plan.jobs), 'job')}, {count(points, 'point')}, {count(evals, 'eval')}"
+    if plan.commit:
+        line += f" at {short_commit(plan.commit)}"
+    if plan.dirty:
+        line += " with uncommitted edits"
+    return line
+
+
+def short_commit(commit: str) -> str:
+    return commit[:_COMMIT_DIGITS]

@@ -1,8 +1,7 @@
-"""What all jobs of a run share, and the recording of their results."""
+"""What all jobs of a run share, and the storing of their results."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from sweepgate import __version__
 from sweepgate.base.progress import Progress
@@ -11,7 +10,8 @@ from sweepgate.config.runners import BackendName, Runners, Site
 from sweepgate.config.settings import Settings
 from sweepgate.plan.jobs import Job, Plan, Point
 from sweepgate.results.folder import RunFolder
-from sweepgate.results.records import Failure, Provenance, Result, Status
+from sweepgate.results.records import Provenance, Result
+from sweepgate.run.outcome import Outcome
 
 
 class RunOptions(Model):
@@ -26,62 +26,81 @@ class RunOptions(Model):
     attempt: int = 1
 
 
-class Order(Model):
-    """All that is needed to run jobs. It travels to a compute node as a file."""
+class RunSpec(Model):
+    """All that is needed to run a plan's jobs. It travels to a compute node as a file."""
 
     version: int = 1
     plan: Plan
+    # The checkout that the scripts run from.
     root: Path
+    # The run folder.
     folder: Path
     runners: Runners
     settings: Settings
     options: RunOptions
     # By task, as worked out where the run began.
     fingerprints: dict[str, str]
-    # By path: the hash that the fingerprints rest on.
+    # By path: the hashes that the fingerprints rest on.
     files: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Context:
-    order: Order
+    spec: RunSpec
     progress: Progress
 
     @property
     def folder(self) -> RunFolder:
-        return RunFolder(self.order.folder)
+        return RunFolder(self.spec.folder)
 
     @property
     def settings(self) -> Settings:
-        return self.order.settings
+        return self.spec.settings
+
+    @property
+    def options(self) -> RunOptions:
+        return self.spec.options
 
     def site(self, job: Job) -> Site:
-        return self.order.runners.site_of(job.runner, self.order.options.backend)
+        return self.spec.runners.site_of(job.runner, self.options.backend)
 
-    def record(self, job: Job, task: Point, status: Status, how: Provenance | None = None, **found: Any) -> None:
-        plan = self.order.plan
-        known = {
+    def gpus_per_node(self, job: Job) -> int | None:
+        return self.spec.runners.hardware_of(job.runner).gpus_per_node
+
+    def save(self, job: Job, task: Point, outcome: Outcome, provenance: Provenance | None = None) -> None:
+        """Store a task's result, and announce it.
+
+        `provenance` holds what the task's session knows, if it had one. What is true of the whole run is added here.
+        """
+        result = Result(
+            id=task.id,
+            conc=task.conc,
+            curve=job.curve,
+            status=outcome.status,
+            failure=outcome.failure,
+            load=outcome.load,
+            power=outcome.power,
+            accuracy=outcome.accuracy,
+            default_kernels=outcome.default_kernels,
+            provenance=self._completed(provenance or Provenance(), job, task),
+        )
+        self.folder.save(result)
+
+        message = f"{task.id}: {outcome.status}"
+        if outcome.failure:
+            message += f": {outcome.failure.summary}"
+        self.progress.event(message)
+
+    def _completed(self, provenance: Provenance, job: Job, task: Point) -> Provenance:
+        plan = self.spec.plan
+        of_the_run = {
             "commit": plan.commit,
             "dirty": plan.dirty,
             "pr_link": plan.pr_link,
-            "attempt": self.order.options.attempt,
+            "attempt": self.options.attempt,
+            "backend": self.site(job).backend,
+            "script": job.script,
+            "fingerprint": self.spec.fingerprints[task.id],
+            "sweepgate": __version__,
         }
-        known |= {"backend": self.site(job).backend, "script": job.script, "sweepgate": __version__}
-        provenance = (how or Provenance()).model_copy(update=known | {"fingerprint": self.order.fingerprints[task.id]})
-        result = Result(id=task.id, conc=task.conc, status=status, provenance=provenance, curve=job.curve, **found)
-        self.folder.save(result)
-        self.progress.event(f"{task.id}: {status}" + (f": {result.failure.summary}" if result.failure else ""))
-
-    def skip_beyond_memory(self, job: Job, tasks: list[Point]) -> list[Point]:
-        """Skip what lies above a concurrency at which this curve ran out of memory. Returns the rest."""
-        siblings = (other for other in self.order.plan.jobs if other.curve.id == job.curve.id)
-        results = [result for other in siblings for point in other.points if (result := self.folder.result(point.id))]
-        limit = min((r.conc for r in results if r.failure and r.failure.diagnosis.out_of_memory), default=None)
-        if limit is None:
-            return tasks
-        worked = max((result.conc for result in results if result.status == "ok"), default=None)
-        message = f"concurrency {limit} ran out of memory"
-        message += f"; the highest that worked is {worked}" if worked else "; none worked"
-        for task in (task for task in tasks if task.conc >= limit):
-            self.record(job, task, "skipped", failure=Failure(phase="start", message=message))
-        return [task for task in tasks if task.conc < limit]
+        return provenance.model_copy(update=of_the_run)

@@ -2,12 +2,13 @@
 
 import os
 
-from sweepgate.base.findings import InputError
+from sweepgate.base.findings import Finding, InputError
 from sweepgate.config.project import Project
 from sweepgate.config.runners import BackendName
 from sweepgate.launch.checkout import checked_out, source_of
 from sweepgate.launch.steps import Resolver, Step
-from sweepgate.plan.jobs import Plan
+from sweepgate.plan.jobs import Job, Plan, Point
+from sweepgate.run.drivers import driver_of
 
 
 class PreflightError(InputError):
@@ -16,15 +17,31 @@ class PreflightError(InputError):
     exit_code = 1  # like `check`, which finds the same
 
 
-def resolve(plan: Plan, resolver: Resolver) -> list[list[Step]]:
-    """The steps of each job."""
-    resolved = resolver.all_steps(plan.jobs)
-    if faults := [f for steps in resolved for step in steps if isinstance(step, InputError) for f in step.findings]:
+def resolve_plan(plan: Plan, resolver: Resolver) -> list[list[Step]]:
+    """The steps of each job, as its driver works them out. Raises PreflightError with the faults of all jobs."""
+
+    def resolve(job: Job, task: Point) -> Step:
+        return driver_of(job).resolve(resolver, job, task)
+
+    steps_by_job = []
+    faults: list[Finding] = []
+    for attempts in resolver.all_steps(plan.jobs, resolve):
+        steps = []
+        for attempt in attempts:
+            if isinstance(attempt, InputError):
+                faults += attempt.findings
+            else:
+                steps.append(attempt)
+        steps_by_job.append(steps)
+    if faults:
+        # Every point of a faulty script reports the same fault.
         raise PreflightError(*dict.fromkeys(faults))
-    return [[step for step in steps if isinstance(step, Step)] for steps in resolved]
+    return steps_by_job
 
 
 def dry_run_plan(project: Project, plan: Plan, backend: BackendName | None = None) -> list[list[Step]]:
+    """The steps of each job, from the files that a real run of the plan would use."""
     source = source_of(project, plan)
     with checked_out(source) as root:
-        return resolve(plan, Resolver(root, source.runners, os.environ, backend))
+        resolver = Resolver(root, source.runners, os.environ, backend)
+        return resolve_plan(plan, resolver)

@@ -1,113 +1,125 @@
-"""Runs an InferenceX script that drives its own benchmark, or a site's launcher command, in a copy of the checkout."""
+"""Runs an InferenceX script that drives its own benchmark, or a site's launcher command, and judges what it left."""
 
-import os
-import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sweepgate.base.logs import last_line
 from sweepgate.base.process import Command, clean_up_only
-from sweepgate.base.redaction import redact, secrets_in
 from sweepgate.base.slurm import has_ended, job_state, submitted_from
-from sweepgate.config.runners import Site
+from sweepgate.config.settings import Deadlines
 from sweepgate.launch.steps import Step
-from sweepgate.run.drivers import driver_of
-from sweepgate.run.failure import PhaseError
-from sweepgate.run.starting import Starter
+from sweepgate.plan.curves import Curve
+from sweepgate.run.gates import accuracy_of
+from sweepgate.run.outcome import PhaseError
+from sweepgate.run.script_results import read_outcome
+from sweepgate.run.session import Session
+from sweepgate.run.workspace import workspace_for
 
-_NOT_COPIED = {".git", ".venv", ".tools", "node_modules", "runs", "__pycache__"}
-
-
-def drive(starter: Starter, steps: list[Step], root: Path, site: Site) -> None:
-    """Afterwards, whatever the script wrote is under `files` in the log folder."""
-    job, limits = starter.job, starter.deadlines
-    each = (
-        limits.eval
-        if steps[0].task.is_eval
-        else limits.point + (job.curve.agentic.duration if job.curve.agentic else 0)
-    )
-    deadline, node = limits.start + each * len(steps), starter.nodes[0]
-    with _workspace(root, starter.logs, site) as workspace:
-        variables = steps[0].variables | {"PORT": str(starter.port()), "GITHUB_WORKSPACE": str(workspace)}
-        variables["RESULT_DIR"] = f"{site.workspace if site.runs_container else workspace}/results"
-        try:
-            if not driver_of(job).gets_own_nodes(job):
-                process = starter.script("script", workspace, variables, node, job.gpus)
-            else:
-                variables |= {
-                    "MODEL_NAME": job.curve.model.rpartition("/")[2],
-                    "BENCHMARK_LOGS_DIR": str(workspace / "logs"),
-                }
-                (workspace / "logs").mkdir(exist_ok=True)
-                process = starter.run(
-                    "script", Command(site.launcher or ["bash", f"./{job.script}"], workspace, variables)
-                )
-            starter.wait_for_exit(process, steps[0].phase, "the script", deadline)
-            said = last_line(process.log)
-            if (
-                driver_of(job).gets_own_nodes(job)
-                and not site.launcher
-                and said.isdigit()
-                and submitted_from(said, workspace)
-            ):
-                _follow(starter, said, steps[0].phase, deadline)
-        finally:
-            starter.stack.close()  # nothing may still be writing while the files are gathered
+_POLL_SECONDS = 1
+# Slurm forgets a job some minutes after its end. Its result files then have to speak for it.
+_GOOD_ENDINGS = ("COMPLETED", "FORGOTTEN")
 
 
-def _follow(starter: Starter, job_id: str, phase: str, deadline: float) -> None:
-    """InferenceX's multi-node scripts submit a Slurm job and print its id."""
-    starter.run("scancel", clean_up_only("scancel", job_id))
-    started = time.monotonic()
-    while not has_ended(state := job_state(job_id)[0]):
-        starter.status(f"Slurm job {job_id} is {state.lower()}")
-        started = time.monotonic() if state == "PENDING" else started
-        if time.monotonic() - started > deadline:
-            raise PhaseError(phase, f"Slurm job {job_id}: not finished within the deadline of {deadline:g} s")
-        time.sleep(1)
-    if state not in ("COMPLETED", "FORGOTTEN"):
-        raise PhaseError(phase, f"Slurm job {job_id} ended as {state}")
+def run_self_driven(session: Session, steps: list[Step]) -> None:
+    """Run the script once for all the steps, and then look for each step's result among its files.
 
-
-@contextmanager
-def _workspace(root: Path, logs: Path, site: Site) -> Iterator[Path]:
-    """These scripts write fixed names into their checkout, so each run gets its own."""
-    # With no container to mount a copy, only the checkout itself can be at /workspace.
-    in_place = not site.runs_container and root == Path(site.workspace)
-    workspace, run_folder = root if in_place else logs / "workspace", logs.parents[1]
-
-    def left_out(folder: str, names: list[str]) -> set[str]:
-        return {
-            name for name in names if name in _NOT_COPIED or Path(folder, name) in (run_folder, run_folder / "servers")
-        }
-
-    def files() -> dict[Path, int]:
-        found: dict[Path, int] = {}
-        for folder, folders, names in os.walk(workspace):
-            folders[:] = set(folders) - left_out(folder, folders)
-            found |= {path: path.stat().st_mtime_ns for name in names if (path := Path(folder, name)).is_file()}
-        return found
-
-    if not in_place:
-        shutil.copytree(root, workspace, symlinks=True, ignore=left_out)
-    before, secrets = files(), secrets_in(os.environ)
+    A crash is recorded against the first concurrency that has no good result, and those after it.
+    If they all have one, it is recorded against the last.
+    """
+    crash = None
     try:
-        yield workspace
-    finally:
-        for path, changed in files().items():
-            if before.get(path) != changed and not path.name.startswith(("gpucore.", "core.")):
-                with suppress(OSError):
-                    _keep(path, logs / "files" / path.relative_to(workspace), secrets)
-        if not in_place:
-            shutil.rmtree(workspace, ignore_errors=True)
+        with session.timed(steps[0].phase):
+            _run_in_workspace(session, steps)
+    except PhaseError as error:
+        crash = error
+
+    curve = session.job.curve
+    accuracy = accuracy_of(curve, session.context.settings, session.context.spec.root)
+    for index, step in enumerate(steps):
+        outcome = read_outcome(curve, step, session.logs.script_files, accuracy)
+        is_last = index == len(steps) - 1
+        if crash and (outcome.status != "ok" or is_last):
+            session.fail(steps[index:], crash)
+            return
+        session.finish(step, outcome)
 
 
-def _keep(source: Path, target: Path, secrets: dict[str, str]) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with source.open("rb") as original, target.open("wb") as copy:
-        if b"\0" in original.peek(4096):
-            shutil.copyfileobj(original, copy)
-        else:
-            copy.writelines(os.fsencode(redact(os.fsdecode(line), secrets)) for line in original)
+def script_deadline(deadlines: Deadlines, curve: Curve, steps: list[Step]) -> float:
+    """The phases of such a script cannot be told apart from outside, so it gets the sum of their deadlines."""
+    if steps[0].task.is_eval:
+        return deadlines.start + len(steps) * deadlines.eval
+    seconds_per_point = deadlines.point + curve.workload.planned_seconds
+    return deadlines.start + len(steps) * seconds_per_point
+
+
+def _run_in_workspace(session: Session, steps: list[Step]) -> None:
+    context = session.context
+    processes = session.processes
+    site = context.site(session.job)
+    deadline = script_deadline(context.settings.deadlines, session.job.curve, steps)
+    phase = steps[0].phase
+
+    with workspace_for(context.spec.root, site, session.logs, context.folder.path) as workspace:
+        workspace_as_seen = site.workspace if site.runs_container else workspace
+        variables = steps[0].variables | {
+            "PORT": str(processes.reserve_port()),
+            "GITHUB_WORKSPACE": str(workspace),
+            "RESULT_DIR": f"{workspace_as_seen}/results",
+        }
+        try:
+            if session.gets_own_nodes:
+                _run_on_own_nodes(session, workspace, variables, phase, deadline)
+            else:
+                script = processes.start_script("script", workspace, variables, processes.nodes[0], session.job.gpus)
+                processes.wait_for_success(script, phase, "the script", deadline)
+        finally:
+            processes.close()  # nothing may still be writing while the files are gathered
+
+
+def _run_on_own_nodes(
+    session: Session,
+    workspace: Path,
+    variables: dict[str, str],
+    phase: str,
+    deadline: float,
+) -> None:
+    """Start the site's launcher if it has one, or else the script, on this machine and outside any container."""
+    job = session.job
+    launcher = session.context.site(job).launcher
+    log_folder = workspace / "logs"
+    log_folder.mkdir(exist_ok=True)
+    env = variables | {
+        "MODEL_NAME": job.curve.model.rpartition("/")[2],
+        "BENCHMARK_LOGS_DIR": str(log_folder),
+    }
+    words = launcher or ["bash", f"./{job.script}"]
+    process = session.processes.start("script", Command(words, workspace, env))
+    session.processes.wait_for_success(process, phase, "the script", deadline)
+    if launcher:
+        return
+
+    # InferenceX's multi-node scripts submit a Slurm job, print its id and exit.
+    printed = last_line(process.log)
+    if printed.isdigit() and submitted_from(printed, workspace):
+        follow_slurm_job(session, printed, phase, deadline)
+
+
+def follow_slurm_job(session: Session, slurm_id: str, phase: str, deadline: float) -> None:
+    """Wait for a job that the script submitted, which is cancelled if the session ends first.
+
+    Time in the queue does not count against the deadline.
+    """
+    session.processes.start("scancel", clean_up_only("scancel", slurm_id))
+    started = time.monotonic()
+    while True:
+        state, _ = job_state(slurm_id)
+        if has_ended(state):
+            break
+        session.show_status(f"Slurm job {slurm_id} is {state.lower()}")
+        if state == "PENDING":
+            started = time.monotonic()
+        if time.monotonic() - started > deadline:
+            raise PhaseError(phase, f"Slurm job {slurm_id}: not finished within the deadline of {deadline:g} s")
+        time.sleep(_POLL_SECONDS)
+    if state not in _GOOD_ENDINGS:
+        raise PhaseError(phase, f"Slurm job {slurm_id} ended as {state}")

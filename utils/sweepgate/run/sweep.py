@@ -10,18 +10,17 @@ from sweepgate.base.findings import usage_error
 from sweepgate.base.process import end_leftovers
 from sweepgate.base.progress import Progress
 from sweepgate.config.project import Project
-from sweepgate.config.runners import Runners
+from sweepgate.config.settings import Settings
 from sweepgate.launch.checkout import checked_out, source_of
 from sweepgate.launch.steps import Resolver, Step
-from sweepgate.plan.jobs import Job, Plan
+from sweepgate.plan.jobs import Job, Plan, Point
 from sweepgate.results.folder import RunFolder, locked
 from sweepgate.results.records import Result
-from sweepgate.run.context import Context, Order, RunOptions
+from sweepgate.run.context import Context, RunOptions, RunSpec
 from sweepgate.run.drivers import driver_of
-from sweepgate.run.job import run_job
-from sweepgate.run.preflight import resolve
-from sweepgate.run.queue import run_on_slurm
-from sweepgate.run.steps import prepare
+from sweepgate.run.job import backend_of, run_job, scheduler_of
+from sweepgate.run.preflight import resolve_plan
+from sweepgate.run.schedulers import SCHEDULERS
 
 
 def run_plan(
@@ -32,73 +31,111 @@ def run_plan(
     progress: Progress,
     export: Callable[[list[Result], Path], None],
 ) -> RunFolder:
-    source, folder = source_of(project, plan), RunFolder(output.resolve())
-    settings = source.settings
-    if options.start_timeout:
-        deadlines = settings.deadlines.model_copy(update={"start": options.start_timeout})
-        settings = settings.model_copy(update={"deadlines": deadlines})
+    """Give each task of the plan a result in the folder `output`.
+
+    Whatever can be known to be wrong beforehand raises InputError before any server starts.
+    `export` is called with the results and the folder at the end, also of a run that is cut short.
+    """
+    source = source_of(project, plan)
+    settings = _with_start_timeout(source.settings, options.start_timeout)
+    folder = RunFolder(output.resolve())
     with locked(folder.path):
-        if not folder.is_empty() and not (options.resume and folder.is_run()):
+        can_resume = options.resume and folder.is_run()
+        if not folder.is_empty() and not can_resume:
             raise usage_error(f"{output} is not empty", "Choose another --output, or continue its run with --resume.")
+        # A run that was killed together with its keepers may have left processes behind.
         for note in folder.path.glob("**/*.running"):
             end_leftovers(note)
+
         with checked_out(source, folder.path) as root:
             resolver = Resolver(root, source.runners, os.environ, options.backend, source.tree)
-            steps = resolve(plan, resolver)
-            for job, of_job in zip(plan.jobs, steps, strict=True):
-                _require_back_end(job, source.runners, options)
-                for step in of_job:
-                    prepare(job.curve, step, settings, root)
-            fingerprints = {step.task.id: step.fingerprint for of_job in steps for step in of_job}
-            shared = {"runners": source.runners, "settings": settings, "options": options, "fingerprints": fingerprints}
-            shared["files"] = {
-                path: hashed for of_job in steps for step in of_job for path, hashed in step.files.items()
-            }
-            context = Context(Order(plan=plan, root=root, folder=folder.path, **shared), progress)
-            finished = folder.keep_finished(fingerprints)
-            folder.save_plan(plan)
-            if finished:
-                progress.event(f"keeping {len(finished)} of {len(plan.tasks)} results")
+            steps = _by_task(resolve_plan(plan, resolver))
+            spec = RunSpec(
+                plan=plan,
+                root=root,
+                folder=folder.path,
+                runners=source.runners,
+                settings=settings,
+                options=options,
+                fingerprints={task.id: step.fingerprint for task, step in steps.items()},
+                files=_file_hashes(steps),
+            )
+            context = Context(spec, progress)
+            _require_runnable(context, steps)
+            jobs = _begin_or_resume(context)
             try:
-                _run(context, steps, finished)
+                _run_jobs(context, jobs, steps)
             finally:
                 with suppress(OSError):  # the results themselves are safe, and a full disk has been reported
                     export(folder.results(), folder.path)
     return folder
 
 
-def _run(context: Context, steps: list[list[Step]], finished: set[str]) -> None:
-    queued = []
-    with context.folder.reserve():
-        for job, of_job in zip(context.order.plan.jobs, steps, strict=True):
-            if context.site(job).backend == "slurm" and not driver_of(job).gets_own_nodes(job):
-                queued.append(job.keeping(lambda task: task.id not in finished))
-            else:
-                run_job(context, job, [step for step in of_job if step.task.id not in finished])
-        run_on_slurm(context, queued)
+def run_in_allocation(context: Context, job: Job) -> None:
+    """Run a job on the node that its scheduler sent it to.
 
-
-def run_here(context: Context, job: Job) -> None:
-    """Inside an allocation. The script is resolved again, as it may read what Slurm has set."""
-    order = context.order
-    [steps] = resolve(
-        order.plan.with_jobs([job]), Resolver(order.root, order.runners, os.environ, order.options.backend)
-    )
+    Its script is dry-run again there, because it may read what the scheduler has set.
+    """
+    spec = context.spec
+    resolver = Resolver(spec.root, spec.runners, os.environ, spec.options.backend)
+    [steps] = resolve_plan(spec.plan.with_jobs([job]), resolver)
     run_job(context, job, steps)
 
 
-def _require_back_end(job: Job, runners: Runners, options: RunOptions) -> None:
-    site, node = runners.site_of(job.runner, options.backend), runners.hardware_of(job.runner).gpus_per_node
-    if job.driver == "launcher" and not site.launcher:
-        message = f"{job.config_key} names a CONFIG_FILE, so an outside tool must launch it"
-        raise usage_error(message, f"Give `{job.runner}` a `launcher` command under `launch` in runners.yaml.")
-    if driver_of(job).gets_own_nodes(job):
-        return
-    program = {"slurm": "sbatch", "docker": "docker"}.get(site.backend, "bash")
+def _with_start_timeout(settings: Settings, seconds: float | None) -> Settings:
+    if not seconds:
+        return settings
+    deadlines = settings.deadlines.model_copy(update={"start": seconds})
+    return settings.model_copy(update={"deadlines": deadlines})
+
+
+def _by_task(steps_by_job: list[list[Step]]) -> dict[Point, Step]:
+    by_task = {}
+    for steps in steps_by_job:
+        for step in steps:
+            by_task[step.task] = step
+    return by_task
+
+
+def _file_hashes(steps: dict[Point, Step]) -> dict[str, str]:
+    hashes: dict[str, str] = {}
+    for step in steps.values():
+        hashes |= step.files
+    return hashes
+
+
+def _require_runnable(context: Context, steps: dict[Point, Step]) -> None:
+    for job in context.spec.plan.jobs:
+        driver = driver_of(job)
+        if not driver.gets_own_nodes(job):
+            _require_scheduler(context, job)
+        driver.prepare(context, job, [steps[task] for task in job.tasks])
+
+
+def _require_scheduler(context: Context, job: Job) -> None:
+    scheduler = scheduler_of(context, job)
+    program = scheduler.required_program(backend_of(context, job))
     if not shutil.which(program):
-        message = f"`{job.runner}` uses the {site.backend} back end, and {program} is not installed"
+        message = f"`{job.runner}` uses the {context.site(job).backend} back end, and {program} is not installed"
         raise usage_error(message, "Install it, or choose another with --backend.")
-    if site.backend != "slurm" and node and job.gpus > node:
-        raise usage_error(f"{job.id} needs {job.gpus} GPUs, more than one node has", "Run it with --backend slurm.")
-    if site.backend != "slurm" and options.parallel > 1:
-        raise usage_error("--parallel needs Slurm: jobs on one machine would disturb each other", "Drop it.")
+    scheduler.require_fit(context, job)
+
+
+def _begin_or_resume(context: Context) -> list[Job]:
+    """Write the plan into the run folder. Returns its jobs, without the tasks whose results there still hold."""
+    plan = context.spec.plan
+    finished = context.folder.keep_finished(context.spec.fingerprints)
+    context.folder.save_plan(plan)
+    if finished:
+        context.progress.event(f"keeping {len(finished)} of {len(plan.tasks)} results")
+    return [job.keeping(lambda task: task.id not in finished) for job in plan.jobs]
+
+
+def _run_jobs(context: Context, jobs: list[Job], steps: dict[Point, Step]) -> None:
+    def run_here(job: Job) -> None:
+        run_job(context, job, [steps[task] for task in job.tasks])
+
+    with context.folder.reserve():
+        for scheduler in SCHEDULERS:
+            its_jobs = [job for job in jobs if scheduler_of(context, job) is scheduler]
+            scheduler.run_jobs(context, its_jobs, run_here)

@@ -6,9 +6,10 @@ from sweepgate.cli.selection import plan_from
 from sweepgate.cli.terminal import add_format, print_json, print_table
 from sweepgate.config.project import Project
 from sweepgate.launch.scripts import missing_script
-from sweepgate.plan.jobs import Estimate
-from sweepgate.render.plans import change_table, plan_table, plan_totals
+from sweepgate.plan.jobs import Estimate, Plan
+from sweepgate.render.plans import change_table, plan_table, plan_totals, short_commit
 from sweepgate.results.history import History
+from sweepgate.run.drivers import driver_of
 from sweepgate.selection.arguments import add_selection
 
 EXAMPLES = (
@@ -26,18 +27,38 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     project = Project.here()
     plan = plan_from(args, project)
-    lost = (job for job in plan.jobs if not job.script and job.driver != "launcher")
-    report(missing_script(job.curve, project.runners, COMMAND_LINE).as_warning() for job in lost)
-    hours, known = History.of(project).gpu_hours(plan)
+    _warn_of_missing_scripts(project, plan)
+    estimate = _estimate(project, plan)
     if args.format == "json":
-        estimate = Estimate(gpu_hours=hours, points=known) if known else None
         print_json(plan.model_copy(update={"estimate": estimate}).as_data())
-    else:
-        print_table(plan_table(plan), args.format)
-        print_table(change_table(plan), args.format)
-        since = f", for the change since {plan.base_commit[:12]}" if plan.base_commit else ""
-        named = f" on {args.base_ref or project.git.default_branch()}" if since else ""
-        print(plan_totals(plan) + since + named)
-        if known:
-            print(f"About {hours:,.{1 if hours >= 1 else 3}f} GPU-hours for the {known} that history knows")
+        return 0
+
+    print_table(plan_table(plan), args.format)
+    print_table(change_table(plan), args.format)
+    totals = plan_totals(plan)
+    if plan.base_commit:
+        base_name = args.base_ref or project.git.default_branch()
+        totals += f", for the change since {short_commit(plan.base_commit)} on {base_name}"
+    print(totals)
+    if estimate:
+        decimals = 1 if estimate.gpu_hours >= 1 else 3
+        print(f"About {estimate.gpu_hours:,.{decimals}f} GPU-hours for the {estimate.points} that history knows")
     return 0
+
+
+def _warn_of_missing_scripts(project: Project, plan: Plan) -> None:
+    """A plan is still of use without its scripts, so here this is no error, as it is for `check` and `run`."""
+    warnings = []
+    for job in plan.jobs:
+        if driver_of(job).needs_script and not job.script:
+            finding = missing_script(job.curve, project.runners, COMMAND_LINE)
+            warnings.append(finding.as_warning())
+    report(warnings)
+
+
+def _estimate(project: Project, plan: Plan) -> Estimate | None:
+    """None if history knows none of the plan's points."""
+    gpu_hours, known_points = History.of(project).gpu_hours(plan)
+    if not known_points:
+        return None
+    return Estimate(gpu_hours=gpu_hours, points=known_points)

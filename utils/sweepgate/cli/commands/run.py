@@ -1,23 +1,18 @@
 import argparse
-import shlex
 from pathlib import Path
-from typing import Any
 
 from sweepgate.base.arguments import positive
-from sweepgate.base.findings import count
 from sweepgate.cli.outcome import show_results
 from sweepgate.cli.running import add_run_options, options_from
 from sweepgate.cli.selection import plan_from
 from sweepgate.cli.terminal import TerminalProgress, add_format, print_json
 from sweepgate.config.project import Project
 from sweepgate.inferencex.export import export
-from sweepgate.launch.placement import SERVER
-from sweepgate.launch.steps import Step
-from sweepgate.plan.jobs import Job, Plan
-from sweepgate.render.plans import plan_totals
+from sweepgate.plan.jobs import Plan
+from sweepgate.render.dry_runs import JobStarts, dry_run_data, dry_run_text
 from sweepgate.results.folder import RunFolder, latest_run_path, new_run_path
+from sweepgate.run.drivers import driver_of
 from sweepgate.run.preflight import dry_run_plan
-from sweepgate.run.sessions import sessions
 from sweepgate.run.sweep import run_plan
 from sweepgate.selection.arguments import add_selection, selection_from
 from sweepgate.selection.selection import Selection
@@ -31,63 +26,67 @@ EXAMPLES = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_selection(parser)
-    add = parser.add_argument
-    add("--output", type=Path, metavar="DIR", help="the run folder (default: a new one under runs/)")
-    add("--dry-run", action="store_true", help="print each server's command and start nothing")
-    add("--resume", action="store_true", help="keep the finished points of --output, or of the latest run")
-    add("--parallel", type=positive, default=1, metavar="N", help="jobs to keep in Slurm's queue (default: 1)")
+    parser.add_argument(
+        "--output",
+        type=Path,
+        metavar="DIR",
+        help="the run folder (default: a new one under runs/)",
+    )
+    parser.add_argument(
+        "--dry-run",
+        action="store_true",
+        help="print each server's command and start nothing",
+    )
+    parser.add_argument(
+        "--resume",
+        action="store_true",
+        help="keep the finished points of --output, or of the latest run",
+    )
+    parser.add_argument(
+        "--parallel",
+        type=positive,
+        default=1,
+        metavar="N",
+        help="jobs to keep in Slurm's queue (default: 1)",
+    )
     add_run_options(parser)
     add_format(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     project = Project.here()
-    output = args.output or (latest_run_path(project.git.root) if args.resume else None)
-    plan = _stored_plan(args, output) or plan_from(args, project)
+    output = args.output
+    if args.resume and not output:
+        output = latest_run_path(project.git.root)
+
+    plan = _plan_to_run(args, project, output)
     if args.dry_run or not plan.jobs:
-        steps = zip(plan.jobs, dry_run_plan(project, plan, args.backend), strict=True)
-        _show_dry_run(plan, [sessions(*pair, fresh_server=args.fresh_server) for pair in steps], args.format)
+        _show_dry_run(args, project, plan)
         return 0
+
     options = options_from(args, resume=args.resume, parallel=args.parallel)
-    folder = run_plan(project, plan, output or new_run_path(project.git.root), options, TerminalProgress(), export)
+    output = output or new_run_path(project.git.root)
+    folder = run_plan(project, plan, output, options, TerminalProgress(), export)
     return show_results(folder, args.format)
 
 
-def _stored_plan(args: argparse.Namespace, output: Path | None) -> Plan | None:
+def _plan_to_run(args: argparse.Namespace, project: Project, output: Path | None) -> Plan:
     """`--resume` with no selection continues what the folder had planned."""
-    resuming = args.resume and output and RunFolder(output).is_run() and selection_from(args) == Selection()
-    return RunFolder(output).plan() if resuming and output else None
+    if args.resume and output:
+        folder = RunFolder(output)
+        if folder.is_run() and selection_from(args) == Selection():
+            return folder.plan()
+    return plan_from(args, project)
 
 
-def _show_dry_run(plan: Plan, starts: list[list[list[Step]]], style: str) -> None:
-    total = sum(map(len, starts))
-    if style == "json":
-        data = plan.as_data()
-        for job, written, of_job in zip(plan.jobs, data["jobs"], starts, strict=True):
-            details = {s.task.id: _details(job, s) | {"server": n} for n, group in enumerate(of_job, 1) for s in group}
-            written["server-starts"] = len(of_job)
-            for task in (*written["points"], *written["evals"]):
-                task |= details[task["id"]]
-        print_json({"server-starts": total} | data)
-        return
-    lines = []
-    for job, of_job in zip(plan.jobs, starts, strict=True):
-        for group in of_job:
-            lines.append(f"# {job.curve.id}: {' '.join(s.task.id.removeprefix(f'{job.curve.id}/') for s in group)}")
-            for role, launch in group[0].launches.items():
-                lines += [f"## {role}"] * (role != SERVER) + launch.lines()
-            lines += [] if group[0].launches else [shlex.join(_details(job, group[0])["command"])]
-            lines.append("")
-    print(
-        "\n".join(f"    {line}".replace("\n", "\n    ").rstrip() for line in lines)
-        if style == "markdown"
-        else "\n".join(lines)
-    )
-    print(f"{count(total, 'server start')} for {plan_totals(plan)}")
+def _show_dry_run(args: argparse.Namespace, project: Project, plan: Plan) -> None:
+    steps_by_job = dry_run_plan(project, plan, args.backend)
+    jobs = []
+    for job, steps in zip(plan.jobs, steps_by_job, strict=True):
+        starts = driver_of(job).group(steps, fresh_server=args.fresh_server)
+        jobs.append(JobStarts(job, starts))
 
-
-def _details(job: Job, step: Step) -> dict[str, Any]:
-    if not step.launches:
-        return {"command": ["bash", job.script] if job.script else ["(the runner's launcher)"], "env": step.variables}
-    roles = {role: launch.as_data() for role, launch in step.launches.items()}
-    return list(roles.values())[-1] | ({"roles": roles} if SERVER not in roles else {})
+    if args.format == "json":
+        print_json(dry_run_data(plan, jobs))
+    else:
+        print(dry_run_text(plan, jobs, markdown=args.format == "markdown"))

@@ -1,4 +1,4 @@
-"""In a container on this machine, with the checkout at /workspace."""
+"""In a Docker container on the host's network, with the checkout at /workspace."""
 
 import secrets
 from dataclasses import dataclass
@@ -6,20 +6,21 @@ from pathlib import Path
 
 from sweepgate.base.process import Command
 from sweepgate.config.runners import Site
-from sweepgate.run.backends.local import this_machine
-from sweepgate.run.backends.protocol import CONTAINER_CACHE, Node, Start
+from sweepgate.run.backends.protocol import CONTAINER_CACHE, ScriptRun
 
-_DEVICES = {
-    "amd": "--device /dev/kfd --device /dev/dri --group-add video --cap-add SYS_PTRACE"
-    " --security-opt seccomp=unconfined",
+_DEVICE_OPTIONS = {
+    "amd": (
+        "--device /dev/kfd --device /dev/dri --group-add video --cap-add SYS_PTRACE --security-opt seccomp=unconfined"
+    ),
     "nvidia": "--gpus all --env CUDA_DEVICE_ORDER=PCI_BUS_ID",
 }
-# By name, so that a secret is on no command line, and Slurm's choice of GPUs gets through.
+# These are passed by name alone, so that a secret is on no command line, and Slurm's choice of GPUs gets through.
 _FORWARDED = ("HF_TOKEN", "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
+# Pulls the image $1 unless it is there, and prints its id.
 _FETCH = """docker image inspect "$1" >/dev/null 2>&1 || docker pull "$1" || exit
 docker image inspect --format '{{.Id}}' "$1"
 """
-# A container is no child of ours, and outlives a client that is told to stop.
+# Runs a container named $0. It is no child of ours and would outlive a client that is told to stop, hence the trap.
 _RUN = 'trap \'docker rm --force "$0" >/dev/null; exit 143\' TERM; docker run --name "$0" "$@" & wait $!'
 
 
@@ -27,20 +28,38 @@ _RUN = 'trap \'docker rm --force "$0" >/dev/null; exit 143\' TERM; docker run --
 class Docker:
     site: Site
 
-    def nodes(self) -> list[Node]:
-        return [this_machine()]
+    program = "docker"
 
-    def fetch(self, image: str, node: Node) -> Command:
-        return Command(["bash", "-c", _FETCH, "fetch", image.removeprefix("docker://").replace("#", "/")], Path("/"))
+    def fetch(self, image: str) -> Command:
+        # A config may spell its image as enroot does: docker://nvcr.io#nvidia/vllm:1.
+        reference = image.removeprefix("docker://").replace("#", "/")
+        return Command(["bash", "-c", _FETCH, "fetch", reference], Path("/"))
 
-    def start(self, start: Start) -> Command:
-        site, name = self.site, f"sweepgate-{secrets.token_hex(8)}"
-        words = ["--rm", "--init", "--network", "host", "--ipc", "host", "--workdir", site.workspace]
-        words += _DEVICES.get(site.gpu_vendor or "", "").split()
-        for mount in site.container_mounts(start.root, CONTAINER_CACHE):
+    def start(self, run: ScriptRun) -> Command:
+        name = f"sweepgate-{secrets.token_hex(8)}"
+        words = ["bash", "-c", _RUN, name]
+        words += ["--rm", "--init", "--network", "host", "--ipc", "host", "--workdir", self.site.workspace]
+        words += self._device_options()
+        for mount in self.site.container_mounts(run.root, CONTAINER_CACHE):
             words += ["--volume", mount]
-        variables = {"HF_HUB_CACHE": CONTAINER_CACHE} | start.variables
-        for variable in (*(name for name in _FORWARDED if name not in variables), *map("=".join, variables.items())):
-            words += ["--env", variable]
-        words += [*site.docker_args, "--entrypoint", "bash", start.image, f"./{start.script}"]
-        return Command(["bash", "-c", _RUN, name, *words], start.root, clean_up=["docker", "rm", "--force", name])
+        words += _variable_options(run.container_variables)
+        words += self.site.docker_args
+        words += ["--entrypoint", "bash", run.image, f"./{run.script}"]
+        return Command(words, run.root, clean_up=["docker", "rm", "--force", name])
+
+    def srun_options(self, run: ScriptRun) -> list[str]:
+        return []
+
+    def _device_options(self) -> list[str]:
+        vendor = self.site.gpu_vendor or "none"
+        return _DEVICE_OPTIONS.get(vendor, "").split()
+
+
+def _variable_options(variables: dict[str, str]) -> list[str]:
+    options = []
+    for name in _FORWARDED:
+        if name not in variables:
+            options += ["--env", name]
+    for name, value in variables.items():
+        options += ["--env", f"{name}={value}"]
+    return options

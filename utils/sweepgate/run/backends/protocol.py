@@ -1,6 +1,8 @@
+"""What a back end must tell. It only builds commands: a scheduler takes them to a node, and a keeper runs them."""
+
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from sweepgate.base.process import Command
 
@@ -8,29 +10,35 @@ from sweepgate.base.process import Command
 CONTAINER_CACHE = "/mnt/hf_hub_cache/"
 
 
-class Node(NamedTuple):
-    name: str
-    address: str
-
-
 @dataclass(frozen=True)
-class Start:
-    """One run of a script."""
+class ScriptRun:
+    """One run of a launch script."""
 
+    # The checkout, and the script's path in it.
     root: Path
     script: str
     image: str
     variables: dict[str, str]
-    node: Node
     gpus: int
+
+    @property
+    def container_variables(self) -> dict[str, str]:
+        return {"HF_HUB_CACHE": CONTAINER_CACHE} | self.variables
 
 
 class Backend(Protocol):
-    def nodes(self) -> list[Node]:
-        """The machines that this job holds. The first is this one."""
+    @property
+    def program(self) -> str:
+        """What must be installed on the machine that runs the script."""
 
-    def fetch(self, image: str, node: Node) -> Command | None:
-        """Gets the image onto the node. Its last line of output names exactly what `start` will be given."""
+    def fetch(self, image: str) -> Command | None:
+        """The command that gets the image onto a machine, or None if no image is used.
 
-    def start(self, start: Start) -> Command:
-        """Runs the script."""
+        Its last line of output names the exact image, which `start` is then given.
+        """
+
+    def start(self, run: ScriptRun) -> Command:
+        """The command that runs the script."""
+
+    def srun_options(self, run: ScriptRun) -> list[str]:
+        """What `srun` must be told besides, for a back end that is a plug-in of Slurm."""

@@ -1,8 +1,17 @@
-"""What the rest of sweepgate may ask of a job's driver, without knowing which one it is."""
+"""What the rest of sweepgate may ask of a job's driver, without knowing which one it is.
 
-from typing import Protocol
+`sweepgate plan` and `sweepgate check` import every driver, and must start quickly. So a driver imports the machinery of
+a run, which brings numpy and tokenizers with it, inside `prepare` and `run`, and elsewhere only for its annotations.
+"""
 
-from sweepgate.plan.jobs import Job
+from typing import TYPE_CHECKING, Protocol
+
+from sweepgate.launch.steps import Resolver, Step
+from sweepgate.plan.jobs import Job, Point
+
+if TYPE_CHECKING:
+    from sweepgate.run.context import Context
+    from sweepgate.run.session import Session
 
 
 class Driver(Protocol):
@@ -19,3 +28,19 @@ class Driver(Protocol):
 
     def script_label(self, job: Job) -> str:
         """What the table of a plan shows in the job's Script column."""
+
+    def resolve(self, resolver: Resolver, job: Job, task: Point) -> Step:
+        """Work out what will be done for a task, without starting anything. Raises InputError for a faulty script."""
+
+    def group(self, steps: list[Step], *, fresh_server: bool) -> list[list[Step]]:
+        """Divide a job's steps into those that one session, and so one start of a server, can do."""
+
+    def prepare(self, context: "Context", job: Job, steps: list[Step]) -> None:
+        """Raise InputError for whatever the job will lack. It is called for all jobs before the first one starts."""
+
+    def run(self, session: "Session", steps: list[Step]) -> None:
+        """Do one group of steps, and give each one's outcome to `session.finish`.
+
+        The image has been fetched by then. A PhaseError that escapes fails all of the steps.
+        A step that is neither finished nor failed gets a new session.
+        """

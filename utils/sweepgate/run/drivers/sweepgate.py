@@ -1,7 +1,15 @@
 """The script sources `sweepgate.sh` and only starts the server. We measure it."""
 
+from typing import TYPE_CHECKING
+
 from sweepgate.launch.scripts import short_script_name
-from sweepgate.plan.jobs import Job
+from sweepgate.launch.steps import Resolver, Step
+from sweepgate.plan.jobs import Job, Point
+from sweepgate.run.sharing import group_by_server
+
+if TYPE_CHECKING:
+    from sweepgate.run.context import Context
+    from sweepgate.run.session import Session
 
 
 class SweepgateDriver:
@@ -13,3 +21,23 @@ class SweepgateDriver:
 
     def script_label(self, job: Job) -> str:
         return short_script_name(job)
+
+    def resolve(self, resolver: Resolver, job: Job, task: Point) -> Step:
+        return resolver.step(job, task)
+
+    def group(self, steps: list[Step], *, fresh_server: bool) -> list[list[Step]]:
+        return group_by_server(steps, fresh_server=fresh_server)
+
+    def prepare(self, context: "Context", job: Job, steps: list[Step]) -> None:
+        from sweepgate.run.measuring import require_client_ready
+
+        for step in steps:
+            require_client_ready(context, job, step)
+
+    def run(self, session: "Session", steps: list[Step]) -> None:
+        from sweepgate.run.deployment import start_server
+        from sweepgate.run.measuring import measure_steps
+
+        with session.timed("start"):
+            server = start_server(session, steps[0])
+        measure_steps(session, server, steps)

@@ -1,0 +1,88 @@
+"""What a run of a plan would start, as lines of shell or as JSON."""
+
+import shlex
+from dataclasses import dataclass
+from typing import Any
+
+from sweepgate.base.findings import count
+from sweepgate.launch.placement import SERVER
+from sweepgate.launch.steps import Step
+from sweepgate.plan.jobs import Job, Plan
+from sweepgate.render.plans import plan_totals
+from sweepgate.run.drivers import driver_of
+
+
+@dataclass(frozen=True)
+class JobStarts:
+    """A job's steps, with a list for each start of a server."""
+
+    job: Job
+    starts: list[list[Step]]
+
+
+def dry_run_text(plan: Plan, jobs: list[JobStarts], *, markdown: bool) -> str:
+    lines = []
+    for of_job in jobs:
+        for steps in of_job.starts:
+            lines += _start_lines(of_job.job, steps)
+            lines.append("")
+    if markdown:
+        lines = [_as_code(line) for line in lines]
+    commands = "\n".join(lines)
+    return f"{commands}\n{count(_total_starts(jobs), 'server start')} for {plan_totals(plan)}"
+
+
+def dry_run_data(plan: Plan, jobs: list[JobStarts]) -> dict[str, Any]:
+    """The stored form of the plan, in which each task also has its command and the number of its server."""
+    data = plan.as_data()
+    for of_job, job_data in zip(jobs, data["jobs"], strict=True):
+        job_data["server-starts"] = len(of_job.starts)
+        task_data = {task["id"]: task for task in job_data["points"] + job_data["evals"]}
+        for number, steps in enumerate(of_job.starts, start=1):
+            for step in steps:
+                task_data[step.task.id] |= _step_data(of_job.job, step)
+                task_data[step.task.id]["server"] = number
+    return {"server-starts": _total_starts(jobs)} | data
+
+
+def _total_starts(jobs: list[JobStarts]) -> int:
+    return sum(len(of_job.starts) for of_job in jobs)
+
+
+def _start_lines(job: Job, steps: list[Step]) -> list[str]:
+    """A heading that names the steps, and then the server that they share."""
+    curve_id = job.curve.id
+    names = [step.task.id.removeprefix(f"{curve_id}/") for step in steps]
+    lines = [f"# {curve_id}: {' '.join(names)}"]
+
+    launches = steps[0].launches
+    if not launches:
+        lines.append(shlex.join(_unrecorded_command(job)))
+    for role, launch in launches.items():
+        if role != SERVER:
+            lines.append(f"## {role}")
+        lines += launch.lines()
+    return lines
+
+
+def _as_code(line: str) -> str:
+    """Indent a line into a Markdown code block. A quoted argument in it may span several lines."""
+    indented = "    " + line.replace("\n", "\n    ")
+    return indented.rstrip()
+
+
+def _step_data(job: Job, step: Step) -> dict[str, Any]:
+    """The launch that takes the requests, and for a multi-node job those of all its roles too."""
+    if not step.launches:
+        return {"command": _unrecorded_command(job), "env": step.variables}
+    roles = {role: launch.as_data() for role, launch in step.launches.items()}
+    front = list(roles.values())[-1]
+    if SERVER in roles:
+        return front
+    return front | {"roles": roles}
+
+
+def _unrecorded_command(job: Job) -> list[str]:
+    if job.script:
+        return ["bash", job.script]
+    return [driver_of(job).script_label(job)]

@@ -1,0 +1,37 @@
+"""In an enroot container, which Slurm's pyxis plug-in starts around the command of an `srun`."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from sweepgate.base.process import Command
+from sweepgate.config.runners import Site
+from sweepgate.run.backends.protocol import CONTAINER_CACHE, ScriptRun
+
+
+@dataclass(frozen=True)
+class Pyxis:
+    site: Site
+
+    program = "enroot"
+
+    def fetch(self, image: str) -> Command:
+        importer = [sys.executable, "-Pm", "sweepgate.run.backends.enroot", image, self.site.image_cache]
+        return Command(importer, Path("/"))
+
+    def start(self, run: ScriptRun) -> Command:
+        # The variables are arguments of `env`, because the image's own would win over exported ones.
+        assignments = [f"{name}={value}" for name, value in run.container_variables.items()]
+        return Command(["env", *assignments, "bash", f"./{run.script}"], run.root)
+
+    def srun_options(self, run: ScriptRun) -> list[str]:
+        mounts = self.site.container_mounts(run.root, CONTAINER_CACHE)
+        return [
+            f"--container-image={run.image}",
+            f"--container-workdir={self.site.workspace}",
+            f"--container-mounts={','.join(mounts)}",
+            "--container-writable",
+            "--container-remap-root",
+            "--no-container-entrypoint",
+            "--no-container-mount-home",
+        ]

@@ -1,0 +1,160 @@
+"""What our own client does on a healthy server, whoever started it: the probe, a point's measurement, an eval."""
+
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from sweepgate.base.files import write_atomically
+from sweepgate.launch.client import Client
+from sweepgate.launch.steps import Step
+from sweepgate.measure.accuracy import EvalError, evaluate, local_questions, require_lm_eval
+from sweepgate.measure.batch import ClientDiedError
+from sweepgate.measure.bench import measure, tokenizer_for
+from sweepgate.measure.endpoint import Endpoint
+from sweepgate.measure.power import as_telemetry, power_of, sampling
+from sweepgate.measure.probe import probe
+from sweepgate.plan.jobs import Job
+from sweepgate.run.context import Context
+from sweepgate.run.gates import accuracy_of
+from sweepgate.run.outcome import Outcome, PhaseError
+from sweepgate.run.server import Server, Watchdog
+from sweepgate.run.session import Session
+
+# The context length of an eval, where the workload leaves the server's to the model.
+_DEFAULT_EVAL_CONTEXT = 16384
+# A dying server fails requests before it exits. Its exit is the better explanation, and is waited for this long.
+_EXIT_SECONDS_AFTER_PROBE = 0.3
+_EXIT_SECONDS_AFTER_STEP = 0.5
+
+
+def require_client_ready(context: Context, job: Job, step: Step) -> None:
+    """Raise InputError for whatever the client lacks: an API key, a tokenizer, lm-eval or the eval's questions.
+
+    Found later, any of these would waste the start of a server.
+    """
+    load = _client_of(step).load
+    Endpoint.parse("localhost", load.api_key_env)  # only to see that the variable holds a key
+    if step.task.is_eval:
+        require_lm_eval()
+        accuracy = accuracy_of(job.curve, context.settings, context.spec.root)
+        if accuracy.data:
+            local_questions(Path(accuracy.data))
+        return
+    tokenizer = tokenizer_for(load)
+    needs_chat_template = load.use_chat_template or load.endpoint == "chat"
+    if tokenizer and needs_chat_template:
+        _ = tokenizer.chat_frame  # raises if the model has no template
+
+
+def measure_steps(session: Session, server: Server, steps: list[Step]) -> None:
+    """Probe the server, and then do the steps in order, until one leaves a doubt about the server."""
+    client = _client_of(steps[0])
+    if client.probe:
+        with session.timed("probe"):
+            _probe(session, server, client)
+
+    for step in steps:
+        session.logs.mark_as_read([process.log for process in server.processes.values()])
+        try:
+            outcome = _do_step(session, server, step)
+        except PhaseError as error:
+            # The later steps are not to blame, and get a new server.
+            session.fail([step], error)
+            return
+        server_is_sound = session.finish(step, outcome)
+        if not server_is_sound:
+            return
+
+
+def _probe(session: Session, server: Server, client: Client) -> None:
+    """Raise PhaseError if the server's output is garbage, however fast it comes."""
+    verdict = probe(
+        _endpoint(server, client),
+        client.load.model,
+        chat=client.load.endpoint == "chat",
+        timeout=session.context.settings.deadlines.silence,
+    )
+    if verdict.sane:
+        server.require_alive("probe")
+        return
+    server.require_alive("probe", wait=_EXIT_SECONDS_AFTER_PROBE)
+    if verdict.sane is None:
+        curve = session.job.curve
+        session.context.progress.event(f"{curve.id}: the output could not be probed ({verdict.evidence})")
+        return
+    advice = "For a model that is not meant to make sense, add `client --no-probe`"
+    raise PhaseError("probe", f"the server is healthy but emits garbage: {verdict.evidence}. {advice}")
+
+
+def _do_step(session: Session, server: Server, step: Step) -> Outcome:
+    do = _evaluate if step.task.is_eval else _measure
+    try:
+        with session.timed(step.phase):
+            outcome = do(session, server, step)
+    except (ClientDiedError, EvalError) as error:
+        server.require_alive(step.phase)
+        raise PhaseError(step.phase, str(error)) from None
+    if outcome.status == "invalid":
+        server.require_alive(step.phase, wait=_EXIT_SECONDS_AFTER_STEP)
+    return outcome
+
+
+def _measure(session: Session, server: Server, step: Step) -> Outcome:
+    context = session.context
+    deadlines = context.settings.deadlines
+    watchdog = Watchdog(server, step.phase, deadlines.point, deadlines.silence)
+
+    def watch(stage: str, done: int, total: int, bytes_arrived: bool) -> None:
+        watchdog.check(bytes_arrived=bytes_arrived)
+        context.progress.status(f"{step.task.id}: {stage}, {done} of {total} requests")
+
+    load = replace(_client_of(step).load, url=server.endpoint.url)
+    # Only this machine's GPUs can be read, and their power would pass for that of a whole multi-node server.
+    gpus = session.idle_gpus if len(session.processes.nodes) == 1 else []
+    with sampling(gpus) as samples:
+        measured = measure(load, watch)
+
+    outcome = Outcome.of_load(measured)
+    if not measured.valid:
+        return outcome
+    if samples:
+        telemetry = context.folder.point_folder(step.task.id) / "gpu_metrics.csv"
+        with suppress(OSError):  # a full disk must not cost the point itself
+            write_atomically(telemetry, as_telemetry(samples))
+    return replace(outcome, power=power_of(samples, measured.window, session.job.curve.gpus))
+
+
+def _evaluate(session: Session, server: Server, step: Step) -> Outcome:
+    context = session.context
+    curve = session.job.curve
+    client = _client_of(step)
+    # Answers are not streamed, so a long silence is normal here.
+    watchdog = Watchdog(server, step.phase, context.settings.deadlines.eval)
+
+    def watch(answered: int) -> None:
+        watchdog.check()
+        context.progress.status(f"{step.task.id}: {answered} answers")
+
+    point_folder = context.folder.point_folder(step.task.id)
+    point_folder.mkdir(parents=True, exist_ok=True)
+    score = evaluate(
+        _endpoint(server, client),
+        client.load.model,
+        accuracy_of(curve, context.settings, context.spec.root),
+        conc=step.task.conc,
+        context=curve.workload.max_model_len or _DEFAULT_EVAL_CONTEXT,
+        folder=Path(tempfile.mkdtemp(prefix="lm-eval-", dir=point_folder)),
+        watch=watch,
+    )
+    return Outcome.of_score(score)
+
+
+def _client_of(step: Step) -> Client:
+    assert step.client, "only a recorded step is measured by our client"
+    return step.client
+
+
+def _endpoint(server: Server, client: Client) -> Endpoint:
+    """The server's endpoint, with the API key that the script asks for."""
+    return Endpoint.parse(server.endpoint.url, client.load.api_key_env)

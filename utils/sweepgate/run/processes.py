@@ -1,0 +1,78 @@
+"""The processes of one session: starts them on the job's nodes, and ends them all together."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sweepgate.base.logs import last_line
+from sweepgate.base.ports import reserved_port
+from sweepgate.base.process import Command, Process, running
+from sweepgate.config.runners import Site
+from sweepgate.plan.jobs import Job
+from sweepgate.run.backends.protocol import Backend, ScriptRun
+from sweepgate.run.outcome import PhaseError
+from sweepgate.run.schedulers.protocol import Node, Scheduler
+
+_POLL_SECONDS = 0.25
+
+
+@dataclass
+class Processes:
+    job: Job
+    site: Site
+    scheduler: Scheduler
+    backend: Backend
+    nodes: list[Node]
+    # Each process writes to NAME.log in here.
+    log_folder: Path
+    show_status: Callable[[str], None]
+    # By node: the exact image that was fetched.
+    images: dict[str, str] = field(default_factory=dict)
+    _started: ExitStack = field(default_factory=ExitStack)
+
+    def start(self, name: str, command: Command) -> Process:
+        """Start a command on this machine, outside the back end. It runs until it exits, or until `close`."""
+        return self._started.enter_context(running(command, self.log_folder / f"{name}.log"))
+
+    def start_script(self, name: str, root: Path, variables: dict[str, str], node: Node, gpus: int) -> Process:
+        """Start the job's script from the checkout `root`, on the node and in the back end."""
+        assert self.job.script
+        image = self.images.get(node.name, self.job.curve.image)
+        run = ScriptRun(root, self.job.script, image, variables, gpus)
+        command = self.scheduler.script_on_node(run, node, self.backend, self.site)
+        return self.start(name, command)
+
+    def reserve_port(self) -> int:
+        """A free port, which no other sweepgate on this machine will choose until `close`."""
+        return self._started.enter_context(reserved_port())
+
+    def fetch_image(self, deadline: float) -> None:
+        """Get the job's image onto all of its nodes at once, if the back end uses one."""
+        command = self.backend.fetch(self.job.curve.image)
+        if not command:
+            return
+        fetches = {}
+        for node in self.nodes:
+            fetches[node.name] = self.start(f"image-{node.name}", self.scheduler.on_node(command, node))
+        for node_name, process in fetches.items():
+            self.wait_for_success(process, "image", "fetching the image", deadline)
+            self.images[node_name] = last_line(process.log)
+
+    def wait_for_success(self, process: Process, phase: str, what: str, deadline: float) -> None:
+        """Raise PhaseError unless the process exits with 0 within `deadline` seconds. Messages call it `what`."""
+        started = time.monotonic()
+        while True:
+            exit_code = process.exit_code(wait=_POLL_SECONDS)
+            if exit_code is not None:
+                break
+            self.show_status(what)
+            if time.monotonic() - started > deadline:
+                raise PhaseError(phase, f"{what}: not finished within the deadline of {deadline:g} s", process.log)
+        if exit_code != 0:
+            raise PhaseError(phase, f"{what}: exited with code {exit_code}", process.log)
+
+    def close(self) -> None:
+        """End every process, the youngest first, and release the ports."""
+        self._started.close()

@@ -1,0 +1,191 @@
+"""One try of a job in Slurm's queue: a batch job that runs sweepgate, and so the load client, on its first node."""
+
+import secrets
+import shlex
+import sys
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sweepgate.base.files import write_json
+from sweepgate.base.logs import log_lines
+from sweepgate.base.process import clean_up_only, running
+from sweepgate.base.slurm import SlurmError, ask, has_ended, job_state, wait_for_end
+from sweepgate.launch.placement import instances_of
+from sweepgate.plan.jobs import Job, Point
+from sweepgate.results.records import Diagnosis, Failure
+from sweepgate.run.context import Context
+from sweepgate.run.outcome import Outcome
+from sweepgate.run.triage import triage
+
+_SPEC_FILE = "order.json"
+_LOG_FILE = "slurm.log"
+# How long a cancelled job is given to leave the queue.
+_CLEAN_UP_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Why a batch job is over, or never began."""
+
+    message: str
+    # As Slurm lists them, such as `n[1-2]`. Empty if it got none.
+    nodes: str = ""
+
+
+@dataclass
+class Submission:
+    context: Context
+    job: Job
+    # How many submissions of this job came before.
+    earlier_tries: int = 0
+    # The nodes that were at fault in those.
+    excluded_nodes: tuple[str, ...] = ()
+    # By the monotonic clock.
+    not_before: float = 0
+
+    # Closing it cancels the batch job.
+    clean_up: ExitStack = field(default_factory=ExitStack)
+    # Empty until Slurm has accepted it.
+    slurm_id: str = ""
+    log: Path = field(init=False)
+    last_line_shown: int = 0
+
+    def submit(self) -> None:
+        """Raises SlurmError if Slurm refuses the job."""
+        folder = self.context.folder.new_server_folder(f"slurm-{self.job.id}")
+        self.log = folder / _LOG_FILE
+        self._write_spec(folder / _SPEC_FILE)
+
+        # The clean-up is in place before the batch job exists, so that not even `kill -9` leaves it in the queue.
+        # It has no id yet, so it is cancelled by a name that is ours alone.
+        name = f"sweepgate-{secrets.token_hex(8)}"
+        self.clean_up.callback(self._wait_until_gone)
+        canceller = clean_up_only("scancel", f"--name={name}")
+        self.clean_up.enter_context(running(canceller, folder / "scancel.log"))
+
+        reply = ask(*self.sbatch_command(name, folder))
+        self.slurm_id = reply.partition(";")[0]  # the reply is ID, or ID;CLUSTER
+        self.context.progress.event(f"{self.job.id}: submitted as Slurm job {self.slurm_id}")
+
+    def sbatch_command(self, name: str, folder: Path) -> list[str]:
+        site = self.context.site(self.job)
+        instances = instances_of(self.job.curve, self.context.gpus_per_node(self.job))
+        most_gpus = max(instance.gpus for instance in instances)
+
+        words = ["sbatch", "--parsable", "--no-requeue", "--export=ALL"]
+        words += [f"--nodes={len(instances)}", "--ntasks-per-node=1"]
+        words += site.gres(most_gpus)
+        words += site.sbatch_args
+        if self.excluded_nodes:
+            # Only the last --exclude counts, so it repeats the site's.
+            excluded = [word.removeprefix("--exclude=") for word in site.sbatch_args if word.startswith("--exclude=")]
+            excluded += self.excluded_nodes
+            words.append(f"--exclude={','.join(excluded)}")
+        required_nodes = self.context.options.nodes.get(self.job.curve.id)
+        if required_nodes:
+            words.append(f"--nodelist={required_nodes}")
+
+        on_node = [sys.executable, "-Pm", "sweepgate.cli.on_node", str(folder / _SPEC_FILE)]
+        words += [f"--job-name={name}", f"--chdir={folder}", f"--output={_LOG_FILE}"]
+        words.append(f"--wrap=exec {shlex.join(on_node)}")
+        return words
+
+    def poll(self) -> Ending | None:
+        """Pass on the batch job's progress. Returns None while it has not ended."""
+        try:
+            state, nodes = job_state(self.slurm_id)
+        except SlurmError as error:
+            return Ending(f"Slurm job {self.slurm_id} cannot be followed: {error}")
+        self._show_new_log_lines()
+        self.context.progress.status(f"{self.job.id}: Slurm job {self.slurm_id} is {state.lower()}")
+        if not has_ended(state):
+            return None
+        return Ending(f"Slurm job {self.slurm_id} ended as {state}", nodes)
+
+    def finish(self, ending: Ending) -> "Submission | None":
+        """Return the submission that tries some tasks again, if that can help. Every other task is left with a result.
+
+        A task that is tried again keeps its first failure, if it has one, until it has a new result.
+        """
+        self.clean_up.close()
+        diagnosis = triage([*log_lines(self.log), (0, ending.message)], self.context.settings.signatures)
+        without_result, failed_by_node = self._unfinished_tasks()
+        node_is_at_fault = bool(failed_by_node) or diagnosis.retry == "node"
+
+        to_retry = []
+        if self._may_retry(node_is_at_fault):
+            to_retry += failed_by_node
+            if diagnosis.retry != "no":
+                to_retry += without_result
+
+        log = self.log.relative_to(self.context.folder.path)
+        failure = Failure(phase="queue", message=ending.message, log=str(log), diagnosis=diagnosis)
+        for task in without_result:
+            if task not in to_retry:
+                self.context.save(self.job, task, Outcome("failed", failure))
+
+        if not to_retry:
+            return None
+        excluded_nodes = self.excluded_nodes
+        if node_is_at_fault and ending.nodes:
+            excluded_nodes += (ending.nodes,)
+        return self._next_try(to_retry, excluded_nodes, diagnosis)
+
+    def _write_spec(self, path: Path) -> None:
+        """The node runs the first job of the file. It needs the curve's others to see which ran out of memory."""
+        spec = self.context.spec
+        jobs = [self.job]
+        for other in spec.plan.jobs:
+            if other.curve.id == self.job.curve.id and other.id != self.job.id:
+                jobs.append(other)
+        narrowed = spec.model_copy(update={"plan": spec.plan.with_jobs(jobs)})
+        write_json(path, narrowed.as_data())
+
+    def _wait_until_gone(self) -> None:
+        if self.slurm_id:
+            wait_for_end(self.slurm_id, _CLEAN_UP_SECONDS)
+
+    def _show_new_log_lines(self) -> None:
+        for number, line in log_lines(self.log):
+            if number > self.last_line_shown:
+                self.last_line_shown = number
+                self.context.progress.event(line)
+
+    def _unfinished_tasks(self) -> tuple[list[Point], list[Point]]:
+        """The tasks that have no result, and those whose failure another node may not have."""
+        without_result = []
+        failed_by_node = []
+        for task in self.job.tasks:
+            result = self.context.folder.result(task.id)
+            if not result:
+                without_result.append(task)
+            elif result.failure and result.failure.diagnosis.retry == "node":
+                failed_by_node.append(task)
+        return without_result, failed_by_node
+
+    def _may_retry(self, node_is_at_fault: bool) -> bool:
+        if not self.slurm_id:  # Slurm refused it
+            return False
+        # A curve is tied to its nodes so that two runs can be compared. A repeat elsewhere would be no pair.
+        if node_is_at_fault and self.job.curve.id in self.context.options.nodes:
+            return False
+        return self.earlier_tries < self.context.settings.retries.most
+
+    def _next_try(self, tasks: list[Point], excluded_nodes: tuple[str, ...], diagnosis: Diagnosis) -> "Submission":
+        message = f"{self.job.id}: trying again"
+        if excluded_nodes:
+            message += f", away from {','.join(excluded_nodes)}"
+        self.context.progress.event(message)
+
+        not_before = time.monotonic()
+        if diagnosis.retry == "wait":
+            not_before += self.context.settings.retries.pause
+        return Submission(
+            self.context,
+            self.job.keeping(lambda task: task in tasks),
+            earlier_tries=self.earlier_tries + 1,
+            excluded_nodes=excluded_nodes,
+            not_before=not_before,
+        )

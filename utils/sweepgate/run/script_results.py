@@ -1,0 +1,96 @@
+"""Finds the result files of a self-driven script, and holds them to the same standard as our own measurements."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from sweepgate.config.master import Accuracy
+from sweepgate.launch.steps import Step
+from sweepgate.measure.accuracy import EvalError, read_score
+from sweepgate.measure.power import power_of, read_telemetry
+from sweepgate.plan.curves import Curve
+from sweepgate.results.loads import read_load, unreadable_reason
+from sweepgate.results.loads.base import Expectation, LoadResult
+from sweepgate.results.loads.fixed_length import FixedLengthResult
+from sweepgate.run.outcome import Outcome
+
+# In concurrency_4_req_rate_inf_gpus_16_ctx_8_gen_8.json, the 16.
+_GPUS_IN_NAME = re.compile(r"_gpus_(\d+)")
+
+
+def read_outcome(curve: Curve, step: Step, files: Path, accuracy: Accuracy) -> Outcome:
+    """What became of a step, going by the folder of `files` that its script left."""
+    if step.task.is_eval:
+        return _eval_outcome(step, files, accuracy)
+    return _point_outcome(curve, step, files)
+
+
+def _eval_outcome(step: Step, files: Path, accuracy: Accuracy) -> Outcome:
+    pattern = "results*.json"
+    eval_concs = step.variables.get("EVAL_CONC", "").split()
+    if len(eval_concs) > 1:  # one run left a file for each
+        pattern = f"results*_conc{step.task.conc}.json"
+    try:
+        score = read_score(files, accuracy, pattern=pattern)
+    except EvalError as error:
+        return Outcome.failed(step.phase, str(error))
+    return Outcome.of_score(score)
+
+
+def _point_outcome(curve: Curve, step: Step, files: Path) -> Outcome:
+    stem = step.variables["RESULT_FILENAME"]
+    path = find_result_file(files, stem, step.task.conc)
+    if not path:
+        return Outcome.failed(step.phase, f"the script left no {stem}.json")
+    try:
+        load = _judged_load(curve, step, path)
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        return Outcome.invalid(step.phase, f"the script's result file cannot be used: {unreadable_reason(error)}")
+
+    outcome = Outcome.of_load(load)
+    telemetry = files / "gpu_metrics.csv"
+    if load.valid and load.window and telemetry.exists():
+        samples = read_telemetry(telemetry.read_text(errors="replace"))
+        return replace(outcome, power=power_of(samples, load.window, curve.gpus))
+    return outcome
+
+
+def find_result_file(files: Path, stem: str, conc: int) -> Path | None:
+    """The first file that holds the result of this concurrency. `stem` is the script's RESULT_FILENAME.
+
+    A single-node script uses the name that it was given. A multi-node one leaves a file for each concurrency, under a
+    name that it extends or makes up, so such a file must also state the concurrency inside.
+    """
+    exact_names = (f"{stem}.json", f"{stem}_conc{conc}.json")
+    prefixes = (f"{stem}_", f"concurrency_{conc}_")
+    for path in sorted(files.rglob("*.json")):
+        if path.name in exact_names:
+            return path
+        if path.name.startswith(prefixes) and _states_concurrency(path, conc):
+            return path
+    return None
+
+
+def _states_concurrency(path: Path, conc: int) -> bool:
+    """Only this one field is read, so that a file with other faults is still found, and reported as faulty."""
+    try:
+        written = json.loads(path.read_bytes())
+    except ValueError:
+        return False
+    field_name = FixedLengthResult.model_fields["concurrency"].alias
+    return isinstance(written, dict) and written.get(field_name) == conc
+
+
+def _judged_load(curve: Curve, step: Step, path: Path) -> LoadResult:
+    written = json.loads(path.read_bytes())
+    json.dumps(written, allow_nan=False)  # raises ValueError for a NaN or an infinity, which no result may store
+
+    gpus_in_name = _GPUS_IN_NAME.search(path.name)
+    expected = Expectation(
+        curve=curve,
+        conc=step.task.conc,
+        range_ratio=float(step.variables["RANDOM_RANGE_RATIO"]),
+        reported_gpus=int(gpus_in_name[1]) if gpus_in_name else None,
+    )
+    return read_load(curve.workload, written).held_to_limits(expected)

@@ -1,0 +1,84 @@
+"""The log folder of one session, and what its logs say about a step."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from sweepgate.base.logs import log_lines
+from sweepgate.config.signatures import Signature
+from sweepgate.results.records import Diagnosis
+from sweepgate.run.default_kernels import fallbacks
+from sweepgate.run.triage import invalidation, triage
+
+_LOG_SUFFIXES = (".log", ".out", ".err")
+
+
+@dataclass
+class SessionLogs:
+    folder: Path
+    # The user's, which are tried before the built-in ones.
+    signatures: Sequence[Signature]
+    # By log: how many of its bytes belong to steps that are over.
+    _bytes_read: dict[Path, int] = field(default_factory=dict)
+
+    @property
+    def script_files(self) -> Path:
+        """The folder in which the files that a self-driven script wrote are kept."""
+        return self.folder / "files"
+
+    def mark_as_read(self, logs: list[Path]) -> None:
+        """What these logs hold so far will not be taken for the cause of a later failure."""
+        for log in logs:
+            if log.exists():
+                self._bytes_read[log] = log.stat().st_size
+
+    def diagnose(self, phase: str, message: str, first: Path | None = None) -> tuple[Path, Diagnosis]:
+        """Find the cause of a failure, and the log to show for it. `first` is read before the other logs.
+
+        If no log names a known cause, the failure's own message may: a server can send an error that it does not log.
+        Failing that too, the diagnosis is the tail of the first log.
+        """
+        logs = self._paths()
+        if first:
+            logs = [first] + [log for log in logs if log != first]
+
+        unexplained = []
+        for log in logs:
+            lines = log_lines(log, self._bytes_read.get(log, 0))
+            diagnosis = triage(lines, self.signatures, starting=phase == "start")
+            if diagnosis.known:
+                return log, diagnosis
+            unexplained.append(diagnosis)
+
+        from_message = triage([(0, message)], self.signatures).model_copy(update={"line": None})
+        if not logs:
+            return self.folder, from_message
+        if from_message.known:
+            return logs[0], from_message
+        return logs[0], unexplained[0]
+
+    def invalidation(self) -> str | None:
+        """Why a result that looks fine must not be used, if any log of the session says so."""
+        return invalidation(self._all_lines(), self.signatures)
+
+    def default_kernels(self) -> tuple[str, ...]:
+        """The GEMM shapes for which aiter had no tuned kernel, each as `NxK (table)`."""
+        shapes = []
+        for fallback in fallbacks(self._all_lines()):
+            table = fallback.table or "unknown table"
+            shapes.append(f"{fallback.n}x{fallback.k} ({table})")
+        return tuple(shapes)
+
+    def _paths(self) -> list[Path]:
+        """The logs, the most telling first.
+
+        A self-driven script's output repeats its server's, so the logs that it wrote come before our own.
+        Of ours, the reverse order of names puts `server.log` and `script.log` before `image-NODE.log`.
+        """
+        written_by_script = [path for path in self.script_files.rglob("*") if path.suffix in _LOG_SUFFIXES]
+        our_own = self.folder.glob("*.log")
+        return sorted(written_by_script) + sorted(our_own, reverse=True)
+
+    def _all_lines(self) -> Iterator[tuple[int, str]]:
+        for path in self._paths():
+            yield from log_lines(path)

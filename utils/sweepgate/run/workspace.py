@@ -1,0 +1,81 @@
+"""A copy of the checkout for one run of a self-driven script, and the keeping of what the script wrote there."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from sweepgate.base.redaction import redact, secrets_in
+from sweepgate.config.runners import Site
+from sweepgate.run.session_logs import SessionLogs
+
+_NOT_COPIED = {".git", ".venv", ".tools", "node_modules", "runs", "__pycache__"}
+# These are as large as the memory of the process that crashed.
+_CORE_DUMP_PREFIXES = ("gpucore.", "core.")
+# A file is taken to be binary if there is a NUL among its first bytes.
+_BYTES_TO_SNIFF = 4096
+
+
+@contextmanager
+def workspace_for(root: Path, site: Site, logs: SessionLogs, run_folder: Path) -> Iterator[Path]:
+    """Yield the folder to run the script in. Afterwards, each file that it wrote is in `logs.script_files`.
+
+    These scripts write fixed names into their checkout, so each run gets its own copy of it.
+    """
+    # With no container to mount a copy, only the checkout itself can be at /workspace.
+    in_place = not site.runs_container and root == Path(site.workspace)
+    if in_place:
+        workspace = root
+    else:
+        workspace = logs.folder / "workspace"
+        shutil.copytree(root, workspace, symlinks=True, ignore=partial(_left_out, run_folder))
+
+    before = _modification_times(workspace, run_folder)
+    try:
+        yield workspace
+    finally:
+        for path, modified in _modification_times(workspace, run_folder).items():
+            is_unchanged = before.get(path) == modified
+            if is_unchanged or path.name.startswith(_CORE_DUMP_PREFIXES):
+                continue
+            with suppress(OSError):  # one unreadable file must not cost the others
+                _copy_without_secrets(path, logs.script_files / path.relative_to(workspace))
+        if not in_place:
+            shutil.rmtree(workspace, ignore_errors=True)
+
+
+def _left_out(run_folder: Path, folder: str, names: list[str]) -> set[str]:
+    """Those of a folder's entries that are no part of the checkout. The run folder may lie inside it, or be it."""
+    our_folders = (run_folder, run_folder / "servers")
+    left_out = set()
+    for name in names:
+        if name in _NOT_COPIED or Path(folder, name) in our_folders:
+            left_out.add(name)
+    return left_out
+
+
+def _modification_times(workspace: Path, run_folder: Path) -> dict[Path, int]:
+    times = {}
+    for folder, subfolders, file_names in os.walk(workspace):
+        for name in _left_out(run_folder, folder, subfolders):
+            subfolders.remove(name)  # which keeps the walk out of it
+        for name in file_names:
+            path = Path(folder, name)
+            if path.is_file():
+                times[path] = path.stat().st_mtime_ns
+    return times
+
+
+def _copy_without_secrets(source: Path, target: Path) -> None:
+    """Text is redacted, as our own logs are. A binary file is copied as it is."""
+    secrets = secrets_in(os.environ)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with source.open("rb") as original, target.open("wb") as copy:
+        if b"\0" in original.peek(_BYTES_TO_SNIFF):
+            shutil.copyfileobj(original, copy)
+            return
+        for line in original:
+            redacted = redact(os.fsdecode(line), secrets)
+            copy.write(os.fsencode(redacted))
