@@ -10,10 +10,12 @@ from sweepgate.selection.planner import make_plan
 
 
 def plan_from(args: argparse.Namespace, project: Project) -> Plan:
-    plan, warnings = make_plan(project, selection_from(args))
+    """Make the plan and print its warnings, with a note if the change gives nothing to plan."""
+    selection = selection_from(args)
+    plan, warnings = make_plan(project, selection)
     report(warnings)
-    if args.affected and not plan.changes:
+    if selection.affected and not plan.changes:
         say("note: the change affects no config")
-    elif not args.patterns and not plan.entries and not plan.jobs:
+    elif not selection.patterns and not plan.entries and not plan.jobs:
         say("note: the changelog has no new entry. Add one, or name configs: `sweepgate plan '*'`.")
     return plan

@@ -2,47 +2,95 @@
 
 from typing import Any
 
+from sweepgate.inferencex.matrix_formats import eval_fields, row_format
 from sweepgate.plan.curves import Curve, Slice
 from sweepgate.plan.recipe import fingerprint, recipe
 
 Row = dict[str, Any]
 
+# What `process_changelog.py` prints: two mappings from a workload's name to throughput rows, and four lists of evals.
+_THROUGHPUT_GROUPS = ("single_node", "multi_node")
+_EVAL_LISTS = ("evals", "agentic_evals", "multinode_evals", "multinode_agentic_evals")
 
-def row(part: Slice, *, eval_only: bool = False) -> Row:
-    curve = part.curve
-    fields = recipe(curve)
-    fields["conc"] = list(part.concs) if curve.workers else part.concs[0]
-    fields["exp-name"] = curve.workload.experiment_name(curve, part.named_conc or part.concs[0])
-    if part.eval_concs is not None or not curve.agentic:
-        fields["run-eval"] = bool(part.eval_concs)
-    if part.eval_all_concs:
-        fields["eval-all-concs"] = True
-    elif curve.workers and part.eval_concs:
-        fields["eval-conc"] = part.eval_concs[0]
-    if eval_only:
-        fields["eval-only"] = True
+_HEALTH_CHECK_MAX_MODEL_LEN = 2048
+
+
+def throughput_row(part: Slice) -> Row:
+    fields = _common_fields(part)
+    fields |= row_format(part.curve).throughput_eval_fields(part)
     return fields
+
+
+def eval_row(part: Slice) -> Row:
+    """A row that runs an eval and no benchmark."""
+    fields = _common_fields(part)
+    fields |= eval_fields(part)
+    fields["eval-only"] = True
+    return fields
+
+
+def health_check_row(row: Row) -> Row:
+    """The row as `runner-model-sweep` prints it."""
+    return row | {
+        "max-model-len": _HEALTH_CHECK_MAX_MODEL_LEN,
+        "exp-name": f"{row['model-prefix']}_test",
+    }
 
 
 def changelog_matrix(throughput: list[Slice], evals: list[Slice]) -> dict[str, Any]:
-    """The buckets that `process_changelog.py` prints."""
-    matrix: dict[str, Any] = {"single_node": {}, "multi_node": {}}
-    matrix |= {name: [] for name in ("evals", "agentic_evals", "multinode_evals", "multinode_agentic_evals")}
+    """The rows as `process_changelog.py` groups them. Each list is one matrix of InferenceX's workflow."""
+    matrix: dict[str, Any] = {}
+    for group in _THROUGHPUT_GROUPS:
+        matrix[group] = {}
+    for name in _EVAL_LISTS:
+        matrix[name] = []
+
     for part in throughput:
-        fields = row(part) | {"recipe-fingerprint": fingerprint(part.curve)}
-        buckets = matrix["multi_node" if part.curve.workers else "single_node"]
-        buckets.setdefault(part.curve.workload.name, []).append(_with_defaults(fields, part.curve))
+        curve = part.curve
+        row = throughput_row(part)
+        row["recipe-fingerprint"] = fingerprint(curve)
+        _fill_in_defaults(row, curve)
+        group = "multi_node" if curve.workers else "single_node"
+        matrix[group].setdefault(curve.workload.name, []).append(row)
+
     for part in evals:
-        name = f"{'multinode_' if part.curve.workers else ''}{'agentic_' if part.curve.agentic else ''}evals"
-        matrix[name].append(_with_defaults(row(part, eval_only=True), part.curve))
+        row = eval_row(part)
+        _fill_in_defaults(row, part.curve)
+        matrix[_eval_list_of(part.curve)].append(row)
     return matrix
 
 
-def _with_defaults(fields: Row, curve: Curve) -> Row:
-    for role in curve.workers:
-        fields[role].setdefault("additional-settings", [])
-    if not curve.agentic:
-        fields.setdefault("eval-only", False)
-        if curve.workers:
-            fields.setdefault("eval-all-concs", False)
+def matrix_sizes(matrix: dict[str, Any]) -> dict[str, int]:
+    """How many jobs each list of a `changelog_matrix` has, by a name such as `single_node/8k1k` or `evals`."""
+    sizes = {}
+    for group in _THROUGHPUT_GROUPS:
+        for workload_name, rows in matrix[group].items():
+            sizes[f"{group}/{workload_name}"] = len(rows)
+    for name in _EVAL_LISTS:
+        sizes[name] = len(matrix[name])
+    return sizes
+
+
+def _common_fields(part: Slice) -> Row:
+    curve = part.curve
+    fields = recipe(curve)
+    if curve.workers:
+        fields["conc"] = list(part.concs)
+    else:
+        fields["conc"] = part.concs[0]
+    named_conc = part.named_conc or part.concs[0]
+    fields["exp-name"] = curve.workload.experiment_name(curve, named_conc)
     return fields
+
+
+def _eval_list_of(curve: Curve) -> str:
+    if curve.workers:
+        return row_format(curve).multi_node_evals
+    return row_format(curve).single_node_evals
+
+
+def _fill_in_defaults(row: Row, curve: Curve) -> None:
+    for role in curve.workers:
+        row[role].setdefault("additional-settings", [])
+    for name, value in row_format(curve).defaults(curve).items():
+        row.setdefault(name, value)

@@ -11,6 +11,12 @@ from sweepgate.plan.workloads.protocol import Workload
 
 
 class Curve(Model):
+    """One model, served one way, under one workload. Its points differ only in concurrency.
+
+    Plans and results store it whole, so that neither needs the configs that it came from.
+    """
+
+    # Empty until `sweepgate.plan.ids` has named the curves of its config.
     id: str = ""
     config_key: str
     image: str
@@ -19,7 +25,7 @@ class Curve(Model):
     precision: str
     framework: str
     runner: str
-    # Lengths are 0 for an agentic curve.
+    # How the workload is stored: lengths, or else `agentic` and lengths of 0. Read it through `workload`.
     isl: int = 0
     osl: int = 0
     agentic: Agentic | None = None
@@ -37,22 +43,35 @@ class Curve(Model):
 
     @property
     def workload(self) -> Workload:
-        return self.agentic or FixedLength(self.isl, self.osl)
+        if self.agentic:
+            return self.agentic
+        return FixedLength(self.isl, self.osl)
 
     @property
     def workers(self) -> dict[str, Worker]:
-        """By role. Empty for a single-node curve."""
-        return {"prefill": self.prefill, "decode": self.decode} if self.prefill and self.decode else {}
+        """The workers of a multi-node curve, by role. A single-node curve has none."""
+        if self.prefill and self.decode:
+            return {"prefill": self.prefill, "decode": self.decode}
+        return {}
 
     @property
     def gpus(self) -> int:
-        return self.topology.gpus if self.topology else sum(w.gpus * w.num_worker for w in self.workers.values())
+        if self.topology:
+            return self.topology.gpus
+        total = 0
+        for worker in self.workers.values():
+            total += worker.gpus * worker.num_worker
+        return total
 
     @property
     def settings(self) -> dict[str, str]:
         """The workers' `additional-settings` as one environment, in which decode wins a clash."""
-        pairs = (s.partition("=") for worker in self.workers.values() for s in worker.additional_settings or ())
-        return {name: value for name, _, value in pairs}
+        environment = {}
+        for worker in self.workers.values():
+            for setting in worker.additional_settings or ():
+                name, _, value = setting.partition("=")
+                environment[name] = value
+        return environment
 
     def point_id(self, conc: int) -> str:
         return f"{self.id}/c{conc}"
@@ -63,15 +82,21 @@ class Curve(Model):
 
 @dataclass(frozen=True)
 class Slice:
-    """Some concurrencies of a curve, and where they were asked for."""
+    """Some concurrencies of a curve, and where they were asked for.
+
+    A slice starts as one entry of a search space. `one_per_row` cuts it into rows, which are slices too.
+    """
 
     curve: Curve
     concs: tuple[int, ...]
     place: Place
-    # The ends of the doubling range that gave `concs`, if one did.
+    # The ends of the doubling range that the entry gives. None for a list, and for a row.
     range_ends: tuple[int, int] | None = None
-    # Where accuracy is evaluated. None until evals are chosen.
+    # The concurrencies at which accuracy is evaluated. None until evals are chosen.
     eval_concs: tuple[int, ...] | None = None
+    # Whether one multi-node job evaluates at each of its concurrencies.
     eval_all_concs: bool = False
     # The concurrency in `exp-name`, when merged rows keep the name of the first.
     named_conc: int | None = None
+    # The job that the slice stands for, if it comes from a stored plan.
+    job_id: str | None = None

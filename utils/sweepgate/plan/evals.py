@@ -1,58 +1,110 @@
-"""Which rows get an accuracy eval, by InferenceX's rules."""
+"""Which rows get an accuracy eval, by InferenceX's rules.
 
-from collections.abc import Hashable, Iterable
+Rows that would give much the same answers form a group, and only one or two concurrencies of each group are evaluated.
+Rows are cut as `one_per_row` cuts them.
+"""
+
+from collections.abc import Hashable
 from dataclasses import replace
+from typing import NamedTuple
 
 from sweepgate.plan.curves import Curve, Slice
 from sweepgate.plan.recipe import deployment
+from sweepgate.plan.workloads.protocol import LOWEST_ELIGIBLE_CONC, EvalRules
 
-LOWEST_ELIGIBLE_CONC = 16
 WHICH_ROWS = f"Evals are chosen among 8k1k rows with a concurrency of {LOWEST_ELIGIBLE_CONC} or more, and agentic rows."
 
 
-def mark_evals(rows: list[Slice], *, agentic: bool) -> list[Slice]:
-    """The same rows, each with its `eval_concs`."""
-    groups: dict[Hashable, dict[int, Slice]] = {}
+class _Candidate(NamedTuple):
+    """A concurrency of a row that is high enough for an eval."""
+
+    row_index: int
+    conc: int
+
+
+def mark_evals(rows: list[Slice]) -> list[Slice]:
+    """The same rows, each with its `eval_concs`: the chosen concurrency, or none."""
+    eval_concs = {}
+    for group in _candidates_by_group(rows):
+        first_curve = rows[group[0].row_index].curve
+        for chosen in _choose(group, first_curve):
+            eval_concs[chosen.row_index] = (chosen.conc,)
+
+    marked = []
     for index, row in enumerate(rows):
-        if row.curve.workload.name == "8k1k" or (agentic and row.curve.agentic):
-            groups.setdefault(_group(row.curve), {})[index] = row
-    chosen = {index: conc for group in groups.values() for index, conc in _choose(group)}
-    return [replace(row, eval_concs=(chosen[i],) if i in chosen else ()) for i, row in enumerate(rows)]
+        marked.append(replace(row, eval_concs=eval_concs.get(index, ())))
+    return marked
 
 
 def eval_rows(rows: list[Slice], *, everything: bool) -> list[Slice]:
-    """Only the rows to evaluate: the usual choice, or every one that can be."""
-    if not everything:
-        return [row for row in mark_evals(rows, agentic=True) if row.eval_concs]
-    merged: dict[Hashable, Slice] = {}
+    """Only the rows to evaluate: the usual choice, or with `everything` each row whose workload has evals."""
+    if everything:
+        return _all_eval_rows(rows)
+    return [row for row in mark_evals(rows) if row.eval_concs]
+
+
+def _candidates_by_group(rows: list[Slice]) -> list[list[_Candidate]]:
+    groups: dict[Hashable, list[_Candidate]] = {}
     for index, row in enumerate(rows):
-        if row.curve.workload.name not in ("8k1k", "agentic"):
+        rules = row.curve.workload.eval_rules
+        if rules is None:
             continue
-        if not row.curve.workers:
-            merged[index] = replace(row, eval_concs=row.concs)
-            continue
-        key = deployment(row.curve)
-        first = merged.get(key, replace(row, named_conc=row.concs[0]))
-        concs, fixed = tuple(sorted({*first.concs, *row.concs})), not row.curve.agentic
-        merged[key] = replace(first, concs=concs, eval_concs=concs if fixed else concs[-1:], eval_all_concs=fixed)
-    return list(merged.values())
+        group = _group_of(row.curve, rules)
+        lowest = rules.lowest_single_node_conc if row.curve.topology else LOWEST_ELIGIBLE_CONC
+        for conc in row.concs:
+            if conc >= lowest:
+                groups.setdefault(group, []).append(_Candidate(index, conc))
+    return list(groups.values())
 
 
-def _group(curve: Curve) -> Hashable:
+def _group_of(curve: Curve, rules: EvalRules) -> Hashable:
+    """A value that is equal for curves that share their evals.
+
+    Each multi-node deployment has its own. Single-node curves share them across topologies, and even across configs.
+    """
     if not curve.topology:
         return deployment(curve)
-    engine = (curve.model, curve.runner, curve.framework, curve.precision)
-    return engine if curve.agentic else (*engine, curve.spec_decoding, curve.topology.dp_attn)
+    shared: list[object] = [curve.workload.scenario, curve.model, curve.runner, curve.framework, curve.precision]
+    if rules.separates_decoding_modes:
+        shared += [curve.spec_decoding, curve.topology.dp_attn]
+    return tuple(shared)
 
 
-def _choose(group: dict[int, Slice]) -> Iterable[tuple[int, int]]:
-    """Pairs of a row's index and the concurrency to evaluate it at."""
-    curve = next(iter(group.values())).curve
-    lowest = 1 if curve.topology and curve.agentic else LOWEST_ELIGIBLE_CONC
-    eligible = [(index, conc) for index, row in group.items() for conc in row.concs if conc >= lowest]
-    if not eligible:
-        return []
-    if curve.workers or curve.agentic:
-        return [max(eligible, key=lambda pair: pair[1])]
-    concs = sorted({conc for _, conc in eligible})
-    return [(index, conc) for index, conc in eligible if conc in (concs[-1], concs[len(concs) // 2])]
+def _choose(group: list[_Candidate], curve: Curve) -> list[_Candidate]:
+    """The candidates of one group that are evaluated. `curve` is any of the group's."""
+    rules = curve.workload.eval_rules
+    assert rules
+    if curve.workers or not rules.includes_middle_conc:
+        first_of_highest = max(group, key=lambda candidate: candidate.conc)
+        return [first_of_highest]
+    concs = sorted({candidate.conc for candidate in group})
+    middle = concs[len(concs) // 2]
+    highest = concs[-1]
+    return [candidate for candidate in group if candidate.conc in (middle, highest)]
+
+
+def _all_eval_rows(rows: list[Slice]) -> list[Slice]:
+    """Every row that can be evaluated. The rows of one multi-node deployment merge into the first of them."""
+    evals: list[Slice] = []
+    position_by_deployment: dict[str, int] = {}
+    for row in rows:
+        rules = row.curve.workload.eval_rules
+        if rules is None:
+            continue
+        if not row.curve.workers:
+            evals.append(replace(row, eval_concs=row.concs))
+            continue
+        key = deployment(row.curve)
+        if key not in position_by_deployment:
+            position_by_deployment[key] = len(evals)
+            evals.append(replace(row, named_conc=row.concs[0]))
+        position = position_by_deployment[key]
+        evals[position] = _merge_concs(evals[position], row.concs, rules)
+    return evals
+
+
+def _merge_concs(row: Slice, more_concs: tuple[int, ...], rules: EvalRules) -> Slice:
+    concs = tuple(sorted({*row.concs, *more_concs}))
+    if rules.covers_all_multi_node_concs:
+        return replace(row, concs=concs, eval_concs=concs, eval_all_concs=True)
+    return replace(row, concs=concs, eval_concs=(concs[-1],))

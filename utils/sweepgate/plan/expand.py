@@ -2,34 +2,30 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from fractions import Fraction
+from typing import cast
 
 from sweepgate.base import limits
 from sweepgate.base.findings import InputError
 from sweepgate.config.catalog import Catalog
-from sweepgate.config.master import SCENARIOS, AgenticItem, Config, FixedItem, Parallelism, Scenario, SearchEntry
-from sweepgate.config.runners import Hardware
+from sweepgate.config.document import Step
+from sweepgate.config.master import SCENARIOS, Config, Parallelism, Scenario, SearchEntry
 from sweepgate.plan.curves import Curve, Slice
 from sweepgate.plan.ids import name_curves
-from sweepgate.plan.workloads.agentic import Agentic
-
-# InferenceX never offloads to more than 3 TB of a node's memory.
-_MOST_DRAM_MIB = 2_861_022
+from sweepgate.plan.workloads.fixed_length import EVALUATED_LENGTHS
+from sweepgate.plan.workloads.protocol import Workload
+from sweepgate.plan.workloads.scenarios import WORKLOAD_READERS
 
 
 def expand(catalog: Catalog, keys: Iterable[str], scenarios: Iterable[Scenario] = SCENARIOS) -> list[Slice]:
-    """One slice for each search-space entry of the configs, in file order."""
-    keys, wanted = list(keys), set(scenarios)
+    """One slice for each search-space entry of the configs, in the order of the keys and then of the file."""
+    keys = list(keys)
+    wanted_scenarios = set(scenarios)
     refuse_too_many(catalog, keys)
     slices = []
     for key in keys:
-        config = catalog.configs[key]
-        entries = list(config.entries())
-        hardware = catalog.runners.hardware_of(config.runner)
-        curves = name_curves([_curve(key, config, item, entry, hardware) for _, item, entry in entries], config.env)
-        for curve, (path, _, entry) in zip(curves, entries, strict=True):
-            if curve.workload.scenario in wanted:
-                slices.append(Slice(curve, _concs(entry), catalog.place(key, *path), _range_ends(entry)))
+        for part in _expand_config(catalog, key):
+            if part.curve.workload.scenario in wanted_scenarios:
+                slices.append(part)
     return slices
 
 
@@ -37,53 +33,82 @@ def accuracy_only_slice(catalog: Catalog, key: str) -> Slice:
     """What a config with `accuracy` and no workloads is evaluated on: a server sized for 8k1k."""
     config = catalog.configs[key]
     assert config.accuracy
-    layout = config.accuracy.model_dump(include={"tp", "spec_decoding", *Parallelism.model_fields})
-    entry = SearchEntry.model_validate(layout | {"conc-list": [config.accuracy.conc]})
-    item = FixedItem(isl=8192, osl=1024, search_space=(entry,))
-    [curve] = name_curves([_curve(key, config, item, entry, Hardware())], config.env)
+    entry_fields = config.accuracy.model_dump(include={"tp", "spec_decoding", *Parallelism.model_fields})
+    entry_fields["conc-list"] = [config.accuracy.conc]
+    entry = SearchEntry.model_validate(entry_fields)
+    unnamed = _make_curve(key, config, entry, EVALUATED_LENGTHS)
+    [curve] = name_curves([unnamed], config.env)
     return Slice(curve, _concs(entry), catalog.place(key, "accuracy"))
 
 
 def stepped(start: int, end: int, factor: int = 2) -> tuple[int, ...]:
+    """The concurrencies of a range. It always ends on `end`, so 4 to 48 is 4, 8, 16, 32, 48."""
     concs = []
-    while start < end:
-        concs.append(start)
-        start *= factor
-    return (*concs, end)
+    conc = start
+    while conc < end:
+        concs.append(conc)
+        conc *= factor
+    concs.append(end)
+    return tuple(concs)
 
 
 def one_per_row(slices: Iterable[Slice]) -> list[Slice]:
-    """Cut slices as matrix rows are cut: by concurrency, except that a fixed-length deployment keeps its list."""
+    """Cut slices as InferenceX cuts matrix rows, which evals are chosen among.
+
+    A row has one concurrency, except that a multi-node deployment that can serve several points keeps its list.
+    """
     rows = []
-    for whole in slices:
-        together = whole.curve.workers and not whole.curve.agentic
-        groups = [whole.concs] if together else [(conc,) for conc in whole.concs]
-        rows += [replace(whole, concs=concs) for concs in groups if concs]
+    for part in slices:
+        keeps_its_list = part.curve.workers and part.curve.workload.shares_server
+        if not keeps_its_list:
+            for conc in part.concs:
+                rows.append(replace(part, concs=(conc,), range_ends=None))
+        elif part.concs:
+            rows.append(replace(part, range_ends=None))
     return rows
 
 
-def _range_ends(entry: SearchEntry) -> tuple[int, int] | None:
-    return (entry.conc_start, entry.conc_end) if entry.conc_start and entry.conc_end else None
-
-
-def _concs(entry: SearchEntry) -> tuple[int, ...]:
-    ends = _range_ends(entry)
-    return stepped(*ends) if ends else entry.conc_list or ()
-
-
 def refuse_too_many(catalog: Catalog, keys: list[str]) -> None:
+    """Raise InputError, at the config that crosses the limit, if the configs have too many points to plan."""
     points = 0
     for key in keys:
-        points += sum(len(_concs(entry)) for _, _, entry in catalog.configs[key].entries())
+        for _, _, entry in catalog.configs[key].entries():
+            points += len(_concs(entry))
         if points > limits.POINTS:
             message = f"{key}: the selection is over the limit of {limits.POINTS:,} points"
-            raise InputError(
-                catalog.place(key).error("limit", message, "Select fewer configs, or shorten their lists.")
-            )
+            remedy = "Select fewer configs, or shorten their lists."
+            raise InputError(catalog.place(key).error("limit", message, remedy))
 
 
-def _curve(key: str, config: Config, item: FixedItem | AgenticItem, entry: SearchEntry, hardware: Hardware) -> Curve:
-    isl, osl = (item.isl, item.osl) if isinstance(item, FixedItem) else (0, 0)
+def _expand_config(catalog: Catalog, key: str) -> list[Slice]:
+    config = catalog.configs[key]
+    hardware = catalog.runners.hardware_of(config.runner)
+    entries = list(config.entries())
+
+    unnamed = []
+    for path, item, entry in entries:
+        read_workload = WORKLOAD_READERS[_scenario_at(path)]
+        workload = read_workload(item, entry, hardware)
+        unnamed.append(_make_curve(key, config, entry, workload))
+    curves = name_curves(unnamed, config.env)
+
+    slices = []
+    for curve, (path, _, entry) in zip(curves, entries, strict=True):
+        place = catalog.place(key, *path)
+        slices.append(Slice(curve, _concs(entry), place, _range_ends(entry)))
+    return slices
+
+
+def _scenario_at(path: tuple[Step, ...]) -> Scenario:
+    """The scenario that an entry belongs to, from a path such as `scenarios`, `fixed-seq-len`, 0, `search-space`, 2."""
+    if path[0] == "seq-len-configs":  # the older spelling
+        return "fixed-seq-len"
+    return cast(Scenario, path[1])
+
+
+def _make_curve(key: str, config: Config, entry: SearchEntry, workload: Workload) -> Curve:
+    env = dict(config.env or {})
+    env.update(entry.env or {})
     return Curve(
         config_key=key,
         image=config.image,
@@ -92,9 +117,6 @@ def _curve(key: str, config: Config, item: FixedItem | AgenticItem, entry: Searc
         precision=config.precision,
         framework=config.framework,
         runner=config.runner,
-        isl=isl,
-        osl=osl,
-        agentic=_agentic(item, entry, hardware) if isinstance(item, AgenticItem) else None,
         topology=entry.topology(),
         prefill=entry.prefill,
         decode=entry.decode,
@@ -103,21 +125,20 @@ def _curve(key: str, config: Config, item: FixedItem | AgenticItem, entry: Searc
         router=config.router or entry.router,
         kv_p2p_transfer=config.kv_p2p_transfer or entry.kv_p2p_transfer,
         script=config.script,
-        env={**(config.env or {}), **(entry.env or {})} or None,
+        env=env or None,
         accuracy=config.accuracy,
+        **workload.curve_fields(),
     )
 
 
-def _agentic(item: AgenticItem, entry: SearchEntry, hardware: Hardware) -> Agentic:
-    if entry.kv_offloading == "none":
-        return Agentic()
-    server, node = entry.prefill or entry.topology(), hardware.gpus_per_node
-    assert server and node and hardware.available_cpu_dram_mib and item.dram_utilization  # see config.consistency
-    node_bytes = min(hardware.available_cpu_dram_mib, _MOST_DRAM_MIB) * 2**20
-    share = Fraction(item.dram_utilization) * min(server.gpus, node) / node
-    return Agentic(
-        kv_offloading="dram",
-        kv_offload_backend=entry.kv_offload_backend,
-        dram_utilization=item.dram_utilization,
-        total_cpu_dram_gb=node_bytes * share // 10**9,
-    )
+def _range_ends(entry: SearchEntry) -> tuple[int, int] | None:
+    if entry.conc_start and entry.conc_end:
+        return entry.conc_start, entry.conc_end
+    return None
+
+
+def _concs(entry: SearchEntry) -> tuple[int, ...]:
+    ends = _range_ends(entry)
+    if ends:
+        return stepped(*ends)
+    return entry.conc_list or ()

@@ -6,50 +6,92 @@ from sweepgate.base.files import digest
 from sweepgate.config.master import Topology
 from sweepgate.plan.curves import Curve
 
+_HASH_DIGITS = 6
+
+# What a curve sets that its readable id does not show, by name.
+Settings = dict[str, object]
+
 
 def name_curves(curves: list[Curve], shared_env: dict[str, str] | None) -> list[Curve]:
-    """Give ids to all curves of one config. An id survives a new image, so history can follow it."""
-    names = [readable_id(curve) for curve in curves]
-    extras = [_unshown(curve, shared_env or {}) for curve in curves]
-    variants: dict[str, list[dict[str, object]]] = defaultdict(list)
-    for name, extra in zip(names, extras, strict=True):
-        if extra not in variants[name]:
-            variants[name].append(extra)
+    """Give ids to all curves of one config, whose own `env` is `shared_env`.
+
+    Where curves have the same readable id, each gets a hash of the settings in which it differs from the others.
+    Nothing that the whole config shares goes into an id. It therefore survives a new image, and history can follow it.
+    """
+    readable_ids = [readable_id(curve) for curve in curves]
+    all_settings = [_settings_not_in_id(curve, shared_env or {}) for curve in curves]
+
+    variants_by_id: dict[str, list[Settings]] = defaultdict(list)
+    for name, settings in zip(readable_ids, all_settings, strict=True):
+        if settings not in variants_by_id[name]:
+            variants_by_id[name].append(settings)
+
     named = []
-    for curve, name, extra in zip(curves, names, extras, strict=True):
-        telling = {part: value for part, value in extra.items() if any(v.get(part) != value for v in variants[name])}
-        named.append(curve.model_copy(update={"id": f"{name}-{digest(telling)[:6]}" if telling else name}))
+    for curve, name, settings in zip(curves, readable_ids, all_settings, strict=True):
+        suffix = _hash_suffix(settings, variants_by_id[name])
+        named.append(curve.model_copy(update={"id": name + suffix}))
     return named
 
 
 def readable_id(curve: Curve) -> str:
-    if curve.topology:
-        parts = [_topology_name(curve.topology)]
-    else:
-        parts = ["+".join(f"{role[0]}{w.num_worker}x{_topology_name(w)}" for role, w in curve.workers.items())]
+    """The id without any hash, such as `dsr1-fp8-b200-sglang/8k1k/tp8-ep8-dpa-mtp`."""
+    workload = curve.workload
+    parts = [_layout_name(curve)]
     if curve.spec_decoding != "none":
         parts.append(curve.spec_decoding)
-    if curve.agentic and curve.agentic.kv_offload_backend:
-        parts.append(curve.agentic.offload_name)
-    return f"{curve.config_key}/{curve.workload.name}/{'-'.join(parts)}"
+    parts += workload.id_parts()
+    return f"{curve.config_key}/{workload.name}/{'-'.join(parts)}"
+
+
+def _layout_name(curve: Curve) -> str:
+    """Such as `tp8`, or `p2xtp4+d1xtp8-ep8` for two prefill workers and one decode worker."""
+    if curve.topology:
+        return _topology_name(curve.topology)
+    roles = []
+    for role, worker in curve.workers.items():
+        roles.append(f"{role[0]}{worker.num_worker}x{_topology_name(worker)}")
+    return "+".join(roles)
 
 
 def _topology_name(topology: Topology) -> str:
-    sizes = {"pp": topology.pp, "dcp": topology.dcp_size, "pcp": topology.pcp_size, "ep": topology.ep}
-    parts = [f"tp{topology.tp}", *(f"{name}{size}" for name, size in sizes.items() if size != 1)]
-    return "-".join([*parts, "dpa"] if topology.dp_attn else parts)
-
-
-def _unshown(curve: Curve, shared_env: dict[str, str]) -> dict[str, object]:
-    """What can differ between a config's curves without showing in their readable ids."""
-    backend = curve.agentic and curve.agentic.kv_offload_backend
-    parts: dict[str, object] = {
-        "env": {name: value for name, value in (curve.env or {}).items() if shared_env.get(name) != value},
-        "router": curve.router and [curve.router.name, curve.router.version],
-        "kv-p2p-transfer": curve.kv_p2p_transfer,
-        "offload-version": backend and backend.version,
-        "dram-utilization": curve.agentic and float(curve.agentic.dram_utilization or 0),
+    optional_sizes = {
+        "pp": topology.pp,
+        "dcp": topology.dcp_size,
+        "pcp": topology.pcp_size,
+        "ep": topology.ep,
     }
+    parts = [f"tp{topology.tp}"]
+    for name, size in optional_sizes.items():
+        if size != 1:
+            parts.append(f"{name}{size}")
+    if topology.dp_attn:
+        parts.append("dpa")
+    return "-".join(parts)
+
+
+def _settings_not_in_id(curve: Curve, shared_env: dict[str, str]) -> Settings:
+    """What can differ between a config's curves without showing in their readable ids. Empty values are left out."""
+    own_env = {}
+    for name, value in (curve.env or {}).items():
+        if shared_env.get(name) != value:
+            own_env[name] = value
+
+    settings: Settings = {"env": own_env, "kv-p2p-transfer": curve.kv_p2p_transfer}
+    if curve.router:
+        settings["router"] = [curve.router.name, curve.router.version]
+    settings |= curve.workload.settings_not_in_id()
     for role, worker in curve.workers.items():
-        parts |= {f"{role}-hardware": worker.hardware, f"{role}-settings": worker.additional_settings}
-    return {name: value for name, value in parts.items() if value}
+        settings[f"{role}-hardware"] = worker.hardware
+        settings[f"{role}-settings"] = worker.additional_settings
+    return {name: value for name, value in settings.items() if value}
+
+
+def _hash_suffix(settings: Settings, variants: list[Settings]) -> str:
+    """A dash and a hash of those settings that some variant lacks or sets otherwise. Empty if there are none."""
+    distinguishing = {}
+    for name, value in settings.items():
+        if any(variant.get(name) != value for variant in variants):
+            distinguishing[name] = value
+    if not distinguishing:
+        return ""
+    return "-" + digest(distinguishing)[:_HASH_DIGITS]

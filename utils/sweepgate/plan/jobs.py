@@ -1,5 +1,6 @@
 """The plan: a commit and its jobs. It is stored as JSON and replays anywhere."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, Literal
 
@@ -8,12 +9,17 @@ from sweepgate.config.model import Model
 from sweepgate.config.values import Concurrency, RepoPath
 from sweepgate.plan.curves import Curve, Slice
 
+# What one job holds.
 Split = Literal["curves", "points"]
 # Who runs the benchmark: sweepgate, the script itself, or the runner's launcher command.
 DriverName = Literal["sweepgate", "script", "launcher"]
+# How a line of `Change.config` starts if it says that points are gone.
+REMOVAL = "Remove "
 
 
 class Point(Model):
+    """One task of a job: a throughput measurement or an eval, at one concurrency."""
+
     id: str
     conc: Concurrency
 
@@ -23,6 +29,8 @@ class Point(Model):
 
 
 class Job(Model):
+    """Points and evals of one curve that run together, on one runner."""
+
     id: str
     config_key: str
     runner: str
@@ -44,35 +52,56 @@ class Job(Model):
         return self.driver == "launcher" or (self.driver == "script" and bool(self.curve.workers))
 
     def keeping(self, wanted: Callable[[Point], object]) -> "Job":
-        kept = {"points": tuple(filter(wanted, self.points)), "evals": tuple(filter(wanted, self.evals))}
-        return self.model_copy(update=kept)
+        """The same job with only the points and evals for which `wanted` is true."""
+        points = tuple(point for point in self.points if wanted(point))
+        evals = tuple(point for point in self.evals if wanted(point))
+        return self.model_copy(update={"points": points, "evals": evals})
 
 
 class CommandDiff(Model):
+    """The variables, set-up steps and flags that a server's command loses and gains."""
+
     removed: tuple[str, ...]
     added: tuple[str, ...]
     # Empty if it holds for all of the config's points.
     points: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        edits = [f"{verb} {', '.join(parts)}" for verb, parts in (("drop", self.removed), ("add", self.added)) if parts]
-        return f"Server command: {'; '.join(edits)}" + (f" for {', '.join(self.points)}" if self.points else "")
+        edits = []
+        if self.removed:
+            edits.append("drop " + ", ".join(self.removed))
+        if self.added:
+            edits.append("add " + ", ".join(self.added))
+        text = "Server command: " + "; ".join(edits)
+        if self.points:
+            text += " for " + ", ".join(self.points)
+        return text
 
 
 class Change(Model):
     """What differs from the base for one config."""
 
     config_key: str
+    # Sentences about the config itself.
     config: tuple[str, ...] = ()
+    # The paths of its scripts and other files whose meaning changed.
     files: tuple[str, ...] = ()
     commands: tuple[CommandDiff, ...] = ()
 
     @property
     def only_removes(self) -> bool:
-        return not self.files and all(line.startswith(REMOVAL) for line in self.config)
+        """Whether points went and nothing else happened, so that there is nothing to measure."""
+        if self.files:
+            return False
+        return all(line.startswith(REMOVAL) for line in self.config)
 
     def lines(self) -> list[str]:
-        return [*self.config, *(f"Edit {path}" for path in self.files), *map(str, self.commands)]
+        lines = list(self.config)
+        for path in self.files:
+            lines.append(f"Edit {path}")
+        for diff in self.commands:
+            lines.append(str(diff))
+        return lines
 
 
 class Estimate(Model):
@@ -95,78 +124,125 @@ class Plan(Model):
     jobs: tuple[Job, ...]
 
     def as_data(self) -> dict[str, Any]:
-        data: dict[str, Any] = {"version": self.version, "commit": None} | super().as_data()
+        """The plan as it is stored. Unlike other empty fields, `commit` and `script` are always there, if as null."""
+        data: dict[str, Any] = {"version": self.version, "commit": None}
+        data |= super().as_data()
         for job in data["jobs"]:
             job.setdefault("script", None)
         return data
 
     @property
     def tasks(self) -> list[Point]:
-        return [task for job in self.jobs for task in job.tasks]
+        tasks: list[Point] = []
+        for job in self.jobs:
+            tasks += job.tasks
+        return tasks
 
     def with_jobs(self, jobs: Iterable[Job]) -> "Plan":
-        return self.model_copy(update={"jobs": tuple(job for job in jobs if job.tasks), "estimate": None})
+        """The same plan with those of `jobs` that have a task. The estimate goes, as it was made for other jobs."""
+        with_tasks = tuple(job for job in jobs if job.tasks)
+        return self.model_copy(update={"jobs": with_tasks, "estimate": None})
 
 
 def make_jobs(
-    throughput: list[Slice], evals: list[Slice], launch: Callable[[Curve], tuple[str | None, DriverName]]
+    throughput: list[Slice],
+    evals: list[Slice],
+    launch: Callable[[Curve], tuple[str | None, DriverName]],
 ) -> list[Job]:
-    """One job per curve, however many entries list its points."""
-    curves = {part.curve.id: part.curve for part in (*throughput, *evals)}
-    concs: dict[str, set[int]] = {name: set() for name in curves}
-    eval_concs: dict[str, set[int]] = {name: set() for name in curves}
+    """One job per curve, however many entries list its points. `launch` gives a curve's script and driver."""
+    curves: dict[str, Curve] = {}
+    point_concs: dict[str, set[int]] = defaultdict(set)
+    eval_concs: dict[str, set[int]] = defaultdict(set)
     for part in throughput:
-        concs[part.curve.id].update(part.concs)
+        curves[part.curve.id] = part.curve
+        point_concs[part.curve.id].update(part.concs)
     for part in evals:
+        curves[part.curve.id] = part.curve
         eval_concs[part.curve.id].update(part.eval_concs or ())
+
     jobs = []
-    for name, curve in curves.items():
+    for curve in curves.values():
         script, driver = launch(curve)
-        points = tuple(Point(id=curve.point_id(conc), conc=conc) for conc in sorted(concs[name]))
-        its_evals = tuple(Point(id=curve.eval_id(conc), conc=conc) for conc in sorted(eval_concs[name]))
-        jobs.append(
-            Job(
-                id=name,
-                config_key=curve.config_key,
-                runner=curve.runner,
-                script=script,
-                driver=driver,
-                gpus=curve.gpus,
-                points=points,
-                evals=its_evals,
-                curve=curve,
-            )
+        job = Job(
+            id=curve.id,
+            config_key=curve.config_key,
+            runner=curve.runner,
+            script=script,
+            driver=driver,
+            gpus=curve.gpus,
+            points=_tasks_at(point_concs[curve.id], curve.point_id),
+            evals=_tasks_at(eval_concs[curve.id], curve.eval_id),
+            curve=curve,
         )
+        jobs.append(job)
     return jobs
 
 
+def _tasks_at(concs: set[int], id_at: Callable[[int], str]) -> tuple[Point, ...]:
+    tasks = []
+    for conc in sorted(concs):
+        tasks.append(Point(id=id_at(conc), conc=conc))
+    return tuple(tasks)
+
+
 def merge_jobs(jobs: Iterable[Job]) -> list[Job]:
-    """Join the jobs of several selections, with each point and eval once."""
+    """Join the jobs of several selections.
+
+    Jobs with one id become one job. Each point and eval stays in the first job that has it, and a job that is left
+    with none is dropped.
+    """
     merged: dict[str, Job] = {}
-    seen: set[str] = set()
-    for whole in jobs:
-        job = whole.keeping(lambda task: task.id not in seen)
-        seen.update(task.id for task in job.tasks)
-        if earlier := merged.get(job.id):
-            joined = {kind: getattr(earlier, kind) + getattr(job, kind) for kind in ("points", "evals")}
-            job = job.model_copy(update={k: tuple(sorted(v, key=lambda task: task.conc)) for k, v in joined.items()})
+    seen_tasks: set[str] = set()
+    for whole_job in jobs:
+        job = whole_job.keeping(lambda task: task.id not in seen_tasks)
+        for task in job.tasks:
+            seen_tasks.add(task.id)
+        if job.id in merged:
+            job = _join(merged[job.id], job)
         merged[job.id] = job
     return [job for job in merged.values() if job.tasks]
 
 
+def _join(earlier: Job, later: Job) -> Job:
+    points = _by_conc(earlier.points + later.points)
+    evals = _by_conc(earlier.evals + later.evals)
+    return later.model_copy(update={"points": points, "evals": evals})
+
+
+def _by_conc(tasks: tuple[Point, ...]) -> tuple[Point, ...]:
+    return tuple(sorted(tasks, key=lambda task: task.conc))
+
+
 def split_jobs(jobs: Iterable[Job], split: Split, one_point_scripts: Collection[str] = ()) -> list[Job]:
-    """Give points a job each where asked, or where they cannot share a server. An eval stays with its point."""
+    """Give points a job each where `split` asks for it, or where they cannot share a server.
+
+    `one_point_scripts` are the scripts that measure one concurrency each time they run.
+    """
     parts = []
     for job in jobs:
-        alone = job.curve.topology and (not job.curve.workload.shares_server or job.script in one_point_scripts)
-        if split == "curves" and not alone:
+        if split == "points" or _needs_job_per_point(job, one_point_scripts):
+            parts += _job_per_point(job)
+        else:
             parts.append(job)
-            continue
-        points, evals = ({task.conc: (task,) for task in tasks} for tasks in (job.points, job.evals))
-        for conc in sorted({*points, *evals}):
-            update = {"id": job.curve.point_id(conc), "points": points.get(conc, ()), "evals": evals.get(conc, ())}
-            parts.append(job.model_copy(update=update))
     return parts
 
 
-REMOVAL = "Remove "
+def _needs_job_per_point(job: Job, one_point_scripts: Collection[str]) -> bool:
+    if not job.curve.topology:  # a multi-node job keeps its nodes for all of its points
+        return False
+    return not job.curve.workload.shares_server or job.script in one_point_scripts
+
+
+def _job_per_point(job: Job) -> list[Job]:
+    """One job for each concurrency, named after its point. An eval stays with the point at its concurrency."""
+    points = {point.conc: (point,) for point in job.points}
+    evals = {point.conc: (point,) for point in job.evals}
+    parts = []
+    for conc in sorted(points.keys() | evals.keys()):
+        fields = {
+            "id": job.curve.point_id(conc),
+            "points": points.get(conc, ()),
+            "evals": evals.get(conc, ()),
+        }
+        parts.append(job.model_copy(update=fields))
+    return parts

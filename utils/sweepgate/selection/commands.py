@@ -1,7 +1,7 @@
 """How a change alters each config's server commands, from dry runs of both sides."""
 
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from sweepgate.base.findings import InputError
@@ -14,55 +14,92 @@ from sweepgate.launch.steps import Resolver
 from sweepgate.plan.jobs import Change, CommandDiff, Job
 from sweepgate.selection.affected import slices_of
 
+# For each point of one config, by its id without the config key: the parts of its commands, as `_parts_of` cuts them.
+_PartsByPoint = dict[str, list[str]]
+
 
 def with_command_diffs(base: Project, head: Project, changes: Iterable[Change]) -> list[Change]:
+    """The changes with their `commands` filled in. This runs the launch scripts of both sides, as dry runs."""
     changes = list(changes)
-
-    def dry_runnable(project: Project) -> list[Job]:
-        slices = [part for change in changes for part in slices_of(project.catalog, change.config_key)]
-        jobs = jobs_in(project, slices)
-        self_driven = self_driven_scripts(project, jobs)
-        return [job for job in jobs if job.script and job.script not in self_driven]
-
-    if not changes or not (old_jobs := dry_runnable(base)):
+    if not changes:
         return changes
-    old, new = _parts(base, old_jobs), _parts(head, dry_runnable(head))
-    diffs: dict[str, dict[tuple[tuple[str, ...], ...], list[str]]] = {change.config_key: {} for change in changes}
-    for key, point in (name for name in new if name in old):
-        was, now = Counter(old[key, point]), Counter(new[key, point])
-        if was != now:
-            diffs[key].setdefault((tuple(was - now), tuple(now - was)), []).append(point)
+    keys = [change.config_key for change in changes]
+    old_jobs = _jobs_to_dry_run(base, keys)
+    if not old_jobs:
+        return changes
 
-    def shown(key: str) -> tuple[CommandDiff, ...]:
-        total = sum(name[0] == key and name in old for name in new)
-        return tuple(
-            CommandDiff(removed=removed, added=added, points=() if len(points) == total else tuple(points))
-            for (removed, added), points in diffs[key].items()
-        )
-
-    return [change.model_copy(update={"commands": shown(change.config_key)}) for change in changes]
+    old_by_key = _dry_run(base, old_jobs)
+    new_by_key = _dry_run(head, _jobs_to_dry_run(head, keys))
+    completed = []
+    for change in changes:
+        old = old_by_key.get(change.config_key, {})
+        new = new_by_key.get(change.config_key, {})
+        completed.append(change.model_copy(update={"commands": command_diffs(old, new)}))
+    return completed
 
 
-def _parts(project: Project, jobs: list[Job]) -> dict[tuple[str, str], list[str]]:
+def command_diffs(old: _PartsByPoint, new: _PartsByPoint) -> tuple[CommandDiff, ...]:
+    """Each distinct difference among the points that both sides have. It lists its points unless it holds for all.
+
+    The order of a command's parts is no difference.
+    """
+    shared_points = [point for point in new if point in old]
+    points_by_diff: dict[CommandDiff, list[str]] = defaultdict(list)
+    for point in shared_points:
+        old_parts = Counter(old[point])
+        new_parts = Counter(new[point])
+        if old_parts != new_parts:
+            diff = CommandDiff(removed=tuple(old_parts - new_parts), added=tuple(new_parts - old_parts))
+            points_by_diff[diff].append(point)
+
+    diffs = []
+    for diff, points in points_by_diff.items():
+        if len(points) == len(shared_points):
+            diffs.append(diff)
+        else:
+            diffs.append(diff.model_copy(update={"points": tuple(points)}))
+    return tuple(diffs)
+
+
+def _jobs_to_dry_run(project: Project, keys: list[str]) -> list[Job]:
+    """The configs' jobs, without those that have no script or one that would really run its benchmark."""
+    slices = []
+    for key in keys:
+        slices += slices_of(project.catalog, key)
+    jobs = jobs_in(project, slices)
+    self_driven = self_driven_scripts(project, jobs)
+    return [job for job in jobs if job.script and job.script not in self_driven]
+
+
+def _dry_run(project: Project, jobs: list[Job]) -> dict[str, _PartsByPoint]:
+    """What the jobs would start, by config key. A point whose dry run fails is left out."""
     with checked_out(project) as root:
-        resolved = Resolver(root, project.runners).all_steps(jobs)
-    return {
-        (job.config_key, step.task.id.removeprefix(f"{job.config_key}/")): [
-            part if role == SERVER else f"{role}: {part}"
-            for role, launch in step.launches.items()
-            for part in _split(launch)
-        ]
-        for job, steps in zip(jobs, resolved, strict=True)
-        for step in steps
-        if not isinstance(step, InputError)
-    }
+        steps_by_job = Resolver(root, project.runners).all_steps(jobs)
+
+    parts_by_key: dict[str, _PartsByPoint] = defaultdict(dict)
+    for job, steps in zip(jobs, steps_by_job, strict=True):
+        for step in steps:
+            if isinstance(step, InputError):
+                continue
+            parts = []
+            for role, launch in step.launches.items():
+                parts += _parts_of(role, launch)
+            point = step.task.id.removeprefix(f"{job.config_key}/")
+            parts_by_key[job.config_key][point] = parts
+    return parts_by_key
 
 
-def _split(launch: Launch) -> list[str]:
-    """Each variable, each set-up step, and each flag with its values."""
-    groups: list[list[str]] = []
+def _parts_of(role: str, launch: Launch) -> list[str]:
+    """Each variable, each set-up step, and each flag with its values. They name their role if there are several."""
+    flags: list[list[str]] = []
     for word in launch.command:
-        if word.startswith("-") or not groups:
-            groups.append([])
-        groups[-1].append(word)
-    return [*launch.lines()[:-1], *map(shlex.join, groups)]
+        if word.startswith("-") or not flags:
+            flags.append([])
+        flags[-1].append(word)
+
+    parts = list(launch.lines()[:-1])  # the last line is the command itself
+    for words in flags:
+        parts.append(shlex.join(words))
+    if role == SERVER:
+        return parts
+    return [f"{role}: {part}" for part in parts]

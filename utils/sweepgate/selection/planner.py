@@ -1,79 +1,108 @@
-"""From a selection to a plan: reads the repository, and leaves the deciding to `sweepgate.plan`."""
+"""From a selection to a plan: what `select` finds, as jobs with their scripts, and what the change does to them."""
 
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from sweepgate.base.findings import COMMAND_LINE, Finding, usage_error
-from sweepgate.changelog.entries import WrittenEntry, read_entries
-from sweepgate.changelog.new_entries import new_entries
 from sweepgate.config.project import Project
 from sweepgate.config.stored import read_stored
 from sweepgate.launch.scripts import jobs_in, self_driven_scripts
-from sweepgate.plan.jobs import Plan, split_jobs
-from sweepgate.selection.affected import affected
+from sweepgate.plan.curves import Slice
+from sweepgate.plan.jobs import Change, Job, Plan, Point, split_jobs
 from sweepgate.selection.commands import with_command_diffs
 from sweepgate.selection.hazards import duplicate_jobs
-from sweepgate.selection.selection import (
-    Selection,
-    key_pattern,
-    matching,
-    named_evals,
-    promised_evals,
-    sweep_for_generator,
-    sweep_for_keys,
-)
-from sweepgate.selection.sweep import sweep_for_entries
+from sweepgate.selection.pipeline import narrow, select
+from sweepgate.selection.selection import Selection
+from sweepgate.selection.sources import Sources
+from sweepgate.selection.sweep import Sweep
 
 
 def make_plan(project: Project, selection: Selection) -> tuple[Plan, list[Finding]]:
     """The plan, and warnings about it. Raises InputError for what cannot be planned."""
-    files = [pattern for pattern in selection.patterns if pattern.endswith(".json")]
-    patterns = [pattern for pattern in selection.patterns if pattern not in files]
-    if len(files) > 1 or (
-        files and (selection.base_ref or selection.head_ref or selection.affected or selection.all_evals)
-    ):
-        raise usage_error("a plan file cannot be combined with another, refs, --affected or --all-evals", "Drop one.")
-    plan, warnings = (read_stored(Plan, Path(files[0])), []) if files else _from_configs(project, selection)
-    jobs = matching(list(plan.jobs), patterns) if patterns and plan.jobs else plan.jobs
-    # The jobs of a plan file were split when it was made.
-    self_driven = (
-        set() if files else self_driven_scripts(project.at(selection.head_ref) if selection.head_ref else project, jobs)
-    )
-    narrowed = plan.with_jobs(split_jobs(selection.narrow(jobs), selection.split, self_driven))
-    if plan.jobs and not narrowed.jobs:
-        warnings.append(COMMAND_LINE.warning("empty-plan", "the filters leave no job", "Loosen or drop them."))
-    return narrowed, warnings
+    plan_files = [pattern for pattern in selection.patterns if pattern.endswith(".json")]
+    if plan_files:
+        return _from_plan_file(plan_files, selection)
+    return _from_configs(project, selection)
 
 
 def _from_configs(project: Project, selection: Selection) -> tuple[Plan, list[Finding]]:
-    head = project.at(selection.head_ref) if selection.head_ref else project
-    head.require_configs()
-    catalog, named = head.catalog, selection.generator or selection.patterns
-    base = head.fork_point(selection.base_ref) if selection.base_ref or selection.affected or not named else None
-    changes = affected(base, head) if base else []
-    entries: list[WrittenEntry] = []
-    if selection.generator:
-        sweep = sweep_for_generator(selection.generator, catalog, all_evals=selection.all_evals)
-    elif base and not named and not selection.affected:
-        entries = new_entries(read_entries(base), read_entries(head), allow_rewrite=selection.allow_rewrite)
-        options = {"all_evals": selection.all_evals, "evals_only": selection.evals_only}
-        sweep = sweep_for_entries(entries, catalog, lambda: base.catalog, **options)
-    else:
-        keys = catalog.match_arguments(key_pattern(pattern, catalog) for pattern in selection.patterns or ["*"])
-        if selection.affected:
-            changed = {change.config_key for change in changes}
-            keys = [key for key in keys if key in changed]
-        sweep = sweep_for_keys(keys, catalog, all_evals=selection.all_evals)
-        sweep.evals += named_evals(sweep, selection.patterns)
-    sweep.evals += promised_evals(sweep, catalog, selection)
-    jobs = jobs_in(head, sweep.throughput, sweep.evals)
-    planned = {job.config_key for job in jobs}
+    sources = Sources(project, selection)
+    head = sources.head
+    # Faults in the head's configs are reported first, then those of the base, and then those of the selection.
+    sources.read_catalog()
+    changes = sources.changes
+    selected = select(sources, selection)
+
+    # The jobs are made before they are narrowed, so that no filter changes their order or the changes that are listed.
+    jobs = jobs_in(head, selected.whole.throughput, selected.whole.evals)
     commit = head.tree.commit or head.git.find_commit("HEAD")
-    plan = Plan(
+    is_work_tree = not head.tree.commit
+    whole_plan = Plan(
         commit=commit,
-        dirty=not head.tree.commit and head.differs_from(commit),
-        base_commit=base.tree.commit if base else None,
-        entries=tuple(entry.read() for entry in entries),
-        changes=tuple(with_command_diffs(base, head, (c for c in changes if c.config_key in planned)) if base else ()),
+        dirty=is_work_tree and head.differs_from(commit),
+        base_commit=sources.base.tree.commit if sources.base else None,
+        entries=tuple(entry.read() for entry in sources.new_entries),
+        changes=_changes_to(jobs, changes, sources),
         jobs=tuple(jobs),
     )
-    return plan, sweep.warnings + duplicate_jobs(sweep.throughput)
+    plan = _narrowed(whole_plan, selected.kept, selection, self_driven_scripts(head, jobs))
+
+    warnings = list(selected.whole.warnings)
+    warnings += duplicate_jobs(selected.whole.throughput)
+    warnings += _emptied_warnings(whole_plan, plan)
+    return plan, warnings
+
+
+def _changes_to(jobs: list[Job], changes: list[Change], sources: Sources) -> tuple[Change, ...]:
+    """The changes to those configs that have a job, each with the differences in its server commands."""
+    if not sources.base:
+        return ()
+    planned_keys = {job.config_key for job in jobs}
+    planned_changes = [change for change in changes if change.config_key in planned_keys]
+    return tuple(with_command_diffs(sources.base, sources.head, planned_changes))
+
+
+def _from_plan_file(plan_files: list[str], selection: Selection) -> tuple[Plan, list[Finding]]:
+    needs_configs = selection.base_ref or selection.head_ref or selection.affected or selection.all_evals
+    if len(plan_files) > 1 or needs_configs:
+        raise usage_error("a plan file cannot be combined with another, refs, --affected or --all-evals", "Drop one.")
+    stored = read_stored(Plan, Path(plan_files[0]))
+
+    other_patterns = [pattern for pattern in selection.patterns if pattern not in plan_files]
+    kept = narrow(_sweep_of(stored), replace(selection, patterns=other_patterns))
+    # The jobs of scripts that measure one point at a time were split when the plan was made.
+    plan = _narrowed(stored, kept, selection, one_point_scripts=())
+    return plan, _emptied_warnings(stored, plan)
+
+
+def _sweep_of(plan: Plan) -> Sweep:
+    """A stored plan's jobs as rows, for the filters to work on."""
+    sweep = Sweep()
+    for job in plan.jobs:
+        row = Slice(job.curve, _concs_of(job.points), COMMAND_LINE, job_id=job.id)
+        sweep.throughput.append(row)
+        sweep.evals.append(replace(row, eval_concs=_concs_of(job.evals)))
+    return sweep
+
+
+def _concs_of(tasks: tuple[Point, ...]) -> tuple[int, ...]:
+    return tuple(task.conc for task in tasks)
+
+
+def _narrowed(plan: Plan, kept: Sweep, selection: Selection, one_point_scripts: Collection[str]) -> Plan:
+    """The plan with only the points and evals of `kept`, in jobs of the size that the selection asks for."""
+    kept_ids = kept.task_ids()
+    jobs = []
+    for job in plan.jobs:
+        # A task is looked up by its curve and concurrency, as a plan file's own ids may have been edited.
+        points = [point for point in job.points if job.curve.point_id(point.conc) in kept_ids]
+        evals = [point for point in job.evals if job.curve.eval_id(point.conc) in kept_ids]
+        jobs.append(job.model_copy(update={"points": tuple(points), "evals": tuple(evals)}))
+    return plan.with_jobs(split_jobs(jobs, selection.split, one_point_scripts))
+
+
+def _emptied_warnings(before: Plan, after: Plan) -> list[Finding]:
+    if before.jobs and not after.jobs:
+        return [COMMAND_LINE.warning("empty-plan", "the filters leave no job", "Loosen or drop them.")]
+    return []

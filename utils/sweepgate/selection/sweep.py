@@ -1,8 +1,8 @@
-"""What a set of changelog entries asks to be measured."""
+"""A sweep, which is the rows to measure, and the sweep that a set of changelog entries asks for."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from sweepgate.base.findings import Finding, InputError, each
 from sweepgate.changelog.entries import Entry, WrittenEntry
@@ -11,21 +11,39 @@ from sweepgate.config.master import SCENARIOS, Scenario
 from sweepgate.plan.curves import Slice
 from sweepgate.plan.evals import WHICH_ROWS, eval_rows
 from sweepgate.plan.expand import expand, one_per_row
-from sweepgate.plan.recipe import deployment
 from sweepgate.selection.append_only import added_slices
 
-Trim = Literal["lowest", "highest"]
+ScenariosByKey = dict[str, set[Scenario]]
 
 
 @dataclass
 class Sweep:
-    """Slices cut as matrix rows are."""
-
+    # Rows that are measured at their `concs`.
     throughput: list[Slice] = field(default_factory=list)
+    # Rows that are evaluated at their `eval_concs`.
     evals: list[Slice] = field(default_factory=list)
     # The configs and scenarios whose accuracy is of interest, whether or not a row was chosen.
-    evaluated: dict[str, set[Scenario]] = field(default_factory=dict)
+    evaluated: ScenariosByKey = field(default_factory=dict)
     warnings: list[Finding] = field(default_factory=list)
+
+    def task_ids(self) -> set[str]:
+        """The ids of all its points and evals."""
+        ids = set()
+        for row in self.throughput:
+            for conc in row.concs:
+                ids.add(row.curve.point_id(conc))
+        for row in self.evals:
+            for conc in row.eval_concs or ():
+                ids.add(row.curve.eval_id(conc))
+        return ids
+
+
+class _MatchedEntry(NamedTuple):
+    """A changelog entry, where it is written, and the config keys that it names."""
+
+    entry: Entry
+    written: WrittenEntry
+    keys: list[str]
 
 
 def sweep_for_entries(
@@ -36,69 +54,117 @@ def sweep_for_entries(
     all_evals: bool = False,
     evals_only: bool = False,
 ) -> Sweep:
-    entries = each(WrittenEntry.read, written)
-    keys = each(lambda entry: catalog.match(entry.key_patterns(), wildcards="*"), written)
-    sweep = Sweep(warnings=catalog.admit(key for some in keys for key in some))
-    appending = [source for source, entry in zip(written, entries, strict=True) if entry.append_only]
-    if appending and (len(appending) < len(entries) or all_evals or evals_only):
-        message = "`append-only` cannot be mixed with other entries or with eval options"
-        raise InputError(appending[0].place("append-only").error("append-only", message, "Use separate pull requests."))
+    """What the entries ask to be measured. Raises InputError if an entry, or a config that it names, has a fault.
 
-    measured: dict[str, set[Scenario]] = {}
-    for source, entry, its_keys in sorted(zip(written, entries, keys, strict=True), key=lambda t: not t[1].all_evals):
-        scenarios = entry.scenario_type or SCENARIOS
+    Each scenario of a config is planned once for throughput and once for evals, by the first entry that asks for it.
+    `base_catalog` is only called for `append-only` entries.
+    """
+    entries = _match_entries(written, catalog)
+    all_keys = []
+    for matched in entries:
+        all_keys += matched.keys
+    sweep = Sweep(warnings=catalog.admit(all_keys))
+    _refuse_mixed_append_only(entries, has_eval_options=all_evals or evals_only)
+
+    measured: ScenariosByKey = {}
+    for matched in _all_evals_first(entries):
+        entry = matched.entry
         wants_throughput = not (entry.evals_only or entry.all_evals or evals_only)
         if wants_throughput:
-            for remaining, group in _still_to_do(its_keys, scenarios, measured).items():
-                sweep.throughput += one_per_row(expand(catalog, group, remaining))
+            for rows in _rows_still_to_do(matched, catalog, measured):
+                sweep.throughput += rows
         if not entry.append_only:
-            for remaining, group in _still_to_do(its_keys, scenarios, sweep.evaluated).items():
-                rows = one_per_row(expand(catalog, group, remaining))
-                sweep.evals += _wide_enough(eval_rows(rows, everything=entry.all_evals or all_evals), entry)
-        sweep.warnings += _nothing_planned(source, its_keys, catalog, None if wants_throughput else sweep.evals)
-    if appending:
-        sweep.throughput = added_slices(sweep.throughput, measured, base_catalog(), catalog, appending[0].place())
+            for rows in _rows_still_to_do(matched, catalog, sweep.evaluated):
+                chosen = eval_rows(rows, everything=entry.all_evals or all_evals)
+                sweep.evals += _with_enough_prefill_ep(chosen, entry)
+
+        warning = _missing_scenario_warning(matched, catalog)
+        if not warning and not wants_throughput:
+            warning = _no_evals_warning(matched, catalog, sweep.evals)
+        if warning:
+            sweep.warnings.append(warning)
+
+    if entries and entries[0].entry.append_only:
+        place = entries[0].written.place()
+        sweep.throughput = added_slices(sweep.throughput, measured, base_catalog(), catalog, place)
     return sweep
 
 
-def trimmed(rows: list[Slice], keep: Trim) -> list[Slice]:
-    """A smoke run: one concurrency of each single-node curve, and of each multi-node row."""
-    pick = min if keep == "lowest" else max
-    groups: dict[object, list[int]] = {}
-    for index, row in enumerate(rows):
-        groups.setdefault(index if row.curve.workers else deployment(row.curve), []).append(index)
-    kept = sorted(pick(group, key=lambda index: rows[index].concs) for group in groups.values())
-    return [replace(rows[index], concs=(pick(rows[index].concs),)) for index in kept]
+def _match_entries(written: list[WrittenEntry], catalog: Catalog) -> list[_MatchedEntry]:
+    """The faults of all entries are reported together, and then the unknown keys of all."""
+
+    def keys_of(source: WrittenEntry) -> list[str]:
+        return catalog.match(source.key_patterns(), wildcards="*")
+
+    entries = each(WrittenEntry.read, written)
+    keys_by_entry = each(keys_of, written)
+    matched = []
+    for entry, source, keys in zip(entries, written, keys_by_entry, strict=True):
+        matched.append(_MatchedEntry(entry, source, keys))
+    return matched
 
 
-def _still_to_do(
-    keys: list[str], scenarios: Iterable[Scenario], done: dict[str, set[Scenario]]
-) -> dict[frozenset[Scenario], list[str]]:
-    """Group keys by the scenarios that no earlier entry covered, and note those as covered."""
-    groups: dict[frozenset[Scenario], list[str]] = {}
-    for key in keys:
-        if remaining := frozenset(scenarios) - done.setdefault(key, set()):
-            groups.setdefault(remaining, []).append(key)
+def _refuse_mixed_append_only(entries: list[_MatchedEntry], *, has_eval_options: bool) -> None:
+    """After this, either every entry is `append-only` or none is."""
+    appending = [matched for matched in entries if matched.entry.append_only]
+    if not appending:
+        return
+    if len(appending) < len(entries) or has_eval_options:
+        message = "`append-only` cannot be mixed with other entries or with eval options"
+        place = appending[0].written.place("append-only")
+        raise InputError(place.error("append-only", message, "Use separate pull requests."))
+
+
+def _all_evals_first(entries: list[_MatchedEntry]) -> list[_MatchedEntry]:
+    """Otherwise an earlier entry could plan a config's usual evals, and leave the `all-evals` entry nothing to do."""
+    return sorted(entries, key=lambda matched: not matched.entry.all_evals)
+
+
+def _rows_still_to_do(matched: _MatchedEntry, catalog: Catalog, done: ScenariosByKey) -> list[list[Slice]]:
+    """The entry's rows for the scenarios that are not in `done`, which gains them.
+
+    Configs that have the same scenarios still to do form one batch, as InferenceX calls its generator once for them.
+    That matters because evals are chosen within a batch.
+    """
+    wanted = frozenset(matched.entry.scenario_type or SCENARIOS)
+    keys_by_scenarios: dict[frozenset[Scenario], list[str]] = {}
+    for key in matched.keys:
+        remaining = wanted - done.setdefault(key, set())
+        if remaining:
+            keys_by_scenarios.setdefault(remaining, []).append(key)
             done[key] |= remaining
-    return groups
+
+    batches = []
+    for scenarios, keys in keys_by_scenarios.items():
+        batches.append(one_per_row(expand(catalog, keys, scenarios)))
+    return batches
 
 
-def _wide_enough(rows: list[Slice], entry: Entry) -> list[Slice]:
-    return [row for row in rows if not row.curve.prefill or row.curve.prefill.ep >= (entry.eval_min_prefill_ep or 1)]
+def _with_enough_prefill_ep(rows: Iterable[Slice], entry: Entry) -> list[Slice]:
+    """Without the multi-node rows whose prefill `ep` is below the entry's `eval-min-prefill-ep`."""
+    lowest_ep = entry.eval_min_prefill_ep or 1
+    kept = []
+    for row in rows:
+        prefill = row.curve.prefill
+        if prefill is None or prefill.ep >= lowest_ep:
+            kept.append(row)
+    return kept
 
 
-def _nothing_planned(
-    source: WrittenEntry, keys: list[str], catalog: Catalog, evals: list[Slice] | None
-) -> list[Finding]:
-    """`evals` is given when the entry can plan nothing else."""
-    scenarios = source.read().scenario_type
-    if scenarios and not expand(catalog, keys, scenarios):
-        message = f"this entry plans nothing: its configs have no {' or '.join(scenarios)} scenario"
-        return [source.place("scenario-type").warning("empty-plan", message, "Correct or remove `scenario-type`.")]
-    if evals is None or any(catalog.configs[key].accuracy for key in keys):
-        return []
-    if {row.curve.config_key for row in evals}.isdisjoint(keys):
-        return [
-            source.place().warning("empty-plan", "this entry plans nothing: its configs have no eval rows", WHICH_ROWS)
-        ]
-    return []
+def _missing_scenario_warning(matched: _MatchedEntry, catalog: Catalog) -> Finding | None:
+    scenarios = matched.entry.scenario_type
+    if not scenarios or expand(catalog, matched.keys, scenarios):
+        return None
+    message = f"this entry plans nothing: its configs have no {' or '.join(scenarios)} scenario"
+    place = matched.written.place("scenario-type")
+    return place.warning("empty-plan", message, "Correct or remove `scenario-type`.")
+
+
+def _no_evals_warning(matched: _MatchedEntry, catalog: Catalog, evals: list[Slice]) -> Finding | None:
+    """For an entry that plans no throughput. A config with `accuracy` gets an eval later, whatever the rules chose."""
+    evaluated_keys = {row.curve.config_key for row in evals}
+    for key in matched.keys:
+        if key in evaluated_keys or catalog.configs[key].accuracy:
+            return None
+    message = "this entry plans nothing: its configs have no eval rows"
+    return matched.written.place().warning("empty-plan", message, WHICH_ROWS)

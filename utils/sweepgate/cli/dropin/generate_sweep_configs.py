@@ -4,75 +4,79 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from sweepgate.base.findings import COMMAND_LINE, Finding, each
+from sweepgate.base.findings import COMMAND_LINE, each
 from sweepgate.cli.console import report
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.model import validate_document
 from sweepgate.config.project import Project, catalog_of, load_document
 from sweepgate.config.runners import Runners
 from sweepgate.inferencex.generator_arguments import generator_parser, request_from
-from sweepgate.inferencex.matrix import row
-from sweepgate.plan.evals import WHICH_ROWS, eval_rows, mark_evals
-from sweepgate.selection.generator import Request, generate, selected_keys
+from sweepgate.inferencex.generator_warnings import why_empty
+from sweepgate.inferencex.matrix import eval_row, health_check_row, throughput_row
+from sweepgate.plan.evals import WHICH_ROWS
+from sweepgate.selection.generator import HEALTH_CHECK
 from sweepgate.selection.hazards import duplicate_jobs, github_limits
+from sweepgate.selection.pipeline import select
+from sweepgate.selection.selection import Selection
+from sweepgate.selection.sources import Sources
 
 
 def run() -> int:
     args = generator_parser().parse_args()
-    request = request_from(args)
-    catalog = _catalog(args.config_files, args.runner_config)
-    keys = selected_keys(request, catalog)
-    report(catalog.admit(keys))
-    rows = generate(request, catalog, keys)
-    eval_only = args.evals_only or args.all_evals
-    if not rows:
-        report([_why_empty(request, catalog)])
-    elif eval_only:
-        rows = eval_rows(rows, everything=args.all_evals)
-        report([] if rows else [COMMAND_LINE.warning("empty-plan", "no selected row gets an eval", WHICH_ROWS)])
-    elif not args.no_evals:
-        rows = mark_evals(rows, agentic=False)
-    output = [row(part, eval_only=eval_only) for part in rows]
-    if request.command == "runner-model-sweep":
-        output = [fields | {"max-model-len": 2048, "exp-name": f"{fields['model-prefix']}_test"} for fields in output]
-    report([*duplicate_jobs(rows), *github_limits({request.command: len(rows)}, output)])
-    print(json.dumps(output))
+    # The catalog is read from the files that are named, so they need not filter it as well.
+    request = replace(request_from(args), config_files=())
+    selection = Selection(
+        generator=request,
+        no_evals=args.no_evals,
+        evals_only=args.evals_only or args.all_evals,
+        all_evals=args.all_evals,
+        like_inferencex=True,
+    )
+    project = Project.here()
+    catalog = _read_catalog(project, args.config_files, args.runner_config)
+    selected = select(Sources(project, selection, catalog), selection)
+    report(selected.kept.warnings)
+
+    if selection.evals_only:
+        slices = selected.kept.evals
+        rows = [eval_row(part) for part in slices]
+    else:
+        slices = selected.kept.throughput
+        rows = [throughput_row(part) for part in slices]
+    if request.command == HEALTH_CHECK:
+        rows = [health_check_row(row) for row in rows]
+
+    if not selected.whole.throughput:
+        report([why_empty(request, catalog)])
+    elif not rows:
+        report([COMMAND_LINE.warning("empty-plan", "no selected row gets an eval", WHICH_ROWS)])
+    report(duplicate_jobs(slices))
+    report(github_limits({request.command: len(rows)}, rows))
+    print(json.dumps(rows))
     return 0
 
 
-def _catalog(config_files: list[str] | None, runner_config: str | None) -> Catalog:
-    project = Project.here()
+def _read_catalog(project: Project, config_files: list[str] | None, runner_config: str | None) -> Catalog:
+    """The configs in the files that are named, with the repository's own files in place of any that are not."""
+    if runner_config:
+        document = load_document(_locate(runner_config, project))
+        runners = validate_document(Runners, document)
+    else:
+        runners = project.runners
 
-    def located(name: str) -> Path:
-        from_root = project.git.root / name
-        return from_root if from_root.exists() and not Path(name).exists() else Path(name)
-
-    runners = validate_document(Runners, load_document(located(runner_config))) if runner_config else project.runners
     if config_files:
-        return catalog_of(each(load_document, map(located, dict.fromkeys(config_files))), runners)
-    project.require_configs()
-    return catalog_of(each(project.document, project.master_files), runners)
+        paths = [_locate(name, project) for name in dict.fromkeys(config_files)]
+        documents = each(load_document, paths)
+    else:
+        project.require_configs()
+        documents = each(project.document, project.master_files)
+    return catalog_of(documents, runners)
 
 
-def _why_empty(request: Request, catalog: Catalog) -> Finding:
-    """Name the filters without which something would be left, or else all of them."""
-    defaults = Request(request.command)
-    fixed = {"command", "config_files", "config_keys"} | (
-        {"runner_type"} if request.command == "runner-model-sweep" else set()
-    )
-    given = [name for name, value in vars(request).items() if value != getattr(defaults, name) and name not in fixed]
-
-    def blocks(name: str) -> bool:
-        without = replace(request, **{name: getattr(defaults, name)})
-        return bool(
-            generate(without, catalog, [key for key in selected_keys(without, catalog) if key in catalog.configs])
-        )
-
-    def typed(name: str) -> str:
-        value = getattr(request, name)
-        words = value if isinstance(value, list) else [] if value is True else [value]
-        return " ".join([f"--{name.replace('_', '-')}", *map(str, words)])
-
-    culprits = ", ".join(f"`{typed(name)}`" for name in list(filter(blocks, given)) or given)
-    message = f"no row is left after {culprits}" if culprits else "the selected configs have no such rows"
-    return COMMAND_LINE.warning("empty-plan", message, "`sweepgate plan '*'` shows what there is.")
+def _locate(name: str, project: Project) -> Path:
+    """A file may be named from the current folder or from the repository's root."""
+    from_here = Path(name)
+    from_root = project.git.root / name
+    if from_root.exists() and not from_here.exists():
+        return from_root
+    return from_here

@@ -5,22 +5,63 @@ import json
 from pathlib import Path
 
 from sweepgate.base.findings import Place, did_you_mean, usage_error
-from sweepgate.changelog.entries import read_entries
-from sweepgate.changelog.new_entries import new_entries
 from sweepgate.cli.console import report, say
 from sweepgate.config.project import CHANGELOG, Project, fragment_folder
-from sweepgate.inferencex.matrix import changelog_matrix
+from sweepgate.inferencex.matrix import changelog_matrix, matrix_sizes
 from sweepgate.selection.hazards import duplicate_jobs, github_limits
-from sweepgate.selection.sweep import Sweep, sweep_for_entries, trimmed
+from sweepgate.selection.pipeline import select
+from sweepgate.selection.selection import Selection
+from sweepgate.selection.sources import Sources
+from sweepgate.selection.sweep import Sweep
 
 
-def _arguments() -> argparse.Namespace:
+def run() -> int:
+    args = _parse_arguments()
+    head = _head_with_changelog(args.head_ref, args.changelog_file)
+    selection = Selection(
+        base_ref=args.base_ref,
+        allow_rewrite=args.allow_rewrite,
+        trim_conc=bool(args.trim_conc),
+        trim_to=args.trim_conc or "lowest",
+        evals_only=args.evals_only,
+        all_evals=args.all_evals,
+        like_inferencex=True,
+    )
+    sources = Sources(head, selection)
+    entries = sources.new_entries
+    _warn_of_work_tree(head, args.head_ref)
+    if entries:
+        sweep = select(sources, selection).kept
+    else:  # the configs are not even read, so a fault in them does not block a change that measures nothing
+        say(f"note: {head.changelog_file} has no new entry, so the plan is empty")
+        sweep = Sweep()
+
+    matrix = changelog_matrix(sweep.throughput, sweep.evals)
+    matrix["changelog_metadata"] = {
+        "base_ref": args.base_ref,
+        "head_ref": args.head_ref,
+        "entries": [entry.read().as_data() for entry in entries],
+    }
+    warnings = list(sweep.warnings)
+    warnings += duplicate_jobs(sweep.throughput)
+    warnings += duplicate_jobs(sweep.evals)
+    warnings += github_limits(matrix_sizes(matrix), matrix)
+    report(warnings)
+    print(json.dumps(matrix, separators=(",", ":")))
+    return 0
+
+
+def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--base-ref", required=True, help="the branch that the change goes into")
     parser.add_argument("--head-ref", required=True, help="the change; configs are read from this commit")
     parser.add_argument("--changelog-file", default=CHANGELOG)
     parser.add_argument(
-        "--trim-conc", nargs="?", const="lowest", choices=["lowest", "highest"], help="one concurrency per curve"
+        "--trim-conc",
+        nargs="?",
+        const="lowest",
+        choices=["lowest", "highest"],
+        help="one concurrency per curve",
     )
     parser.add_argument("--all-evals", action="store_true", help="evaluate every 8k1k and agentic point")
     parser.add_argument("--evals-only", action="store_true", help="plan no throughput")
@@ -28,50 +69,31 @@ def _arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def run() -> int:
-    args = _arguments()
-    head = _head(args.head_ref, args.changelog_file)
-    base = head.fork_point(args.base_ref)
-    entries = new_entries(read_entries(base), read_entries(head), allow_rewrite=args.allow_rewrite)
-    _warn_of_work_tree(head, args.head_ref)
-    if entries:
-        head.require_configs()
-        options = {"all_evals": args.all_evals, "evals_only": args.evals_only}
-        sweep = sweep_for_entries(entries, head.catalog, lambda: base.catalog, **options)
-    else:
-        say(f"note: {head.changelog_file} has no new entry, so the plan is empty")
-        sweep = Sweep()
-    throughput = trimmed(sweep.throughput, args.trim_conc) if args.trim_conc else sweep.throughput
-    matrix = changelog_matrix(throughput, sweep.evals)
-    sizes = {
-        f"{kind}/{name}": len(rows) for kind in ("single_node", "multi_node") for name, rows in matrix[kind].items()
-    }
-    sizes |= {name: len(rows) for name, rows in matrix.items() if name.endswith("evals")}
-    matrix["changelog_metadata"] = {
-        "base_ref": args.base_ref,
-        "head_ref": args.head_ref,
-        "entries": [entry.read().as_data() for entry in entries],
-    }
-    report([*sweep.warnings, *duplicate_jobs(throughput), *duplicate_jobs(sweep.evals), *github_limits(sizes, matrix)])
-    print(json.dumps(matrix, separators=(",", ":")))
-    return 0
-
-
-def _head(ref: str, changelog_file: str) -> Project:
-    """The file may be named from the current folder or from the repository's root."""
+def _head_with_changelog(ref: str, changelog_file: str) -> Project:
+    """The repository at the ref, with the changelog that is named. That may be only a folder of fragments."""
     head = Project.here().at(ref)
-    typed = Path(changelog_file)
-    absolute = typed.parent.resolve() / typed.name
-    names = [absolute.relative_to(head.git.root).as_posix()] if absolute.is_relative_to(head.git.root) else []
-    for name in [*names, typed.as_posix()]:
-        if name in head.tree.paths or head.tree.listing(fragment_folder(name)):
-            return Project(head.tree, name)
+    for path in _paths_in_repository(changelog_file, head.git.root):
+        if path in head.tree.paths or head.tree.listing(fragment_folder(path)):
+            return Project(head.tree, path)
     remedy = did_you_mean(changelog_file, head.tree.paths, "Commit it, or correct --changelog-file.")
     raise usage_error(f"`{ref}` has no file {changelog_file}", remedy)
 
 
+def _paths_in_repository(name: str, root: Path) -> list[str]:
+    """What a file's name can mean: a path from the current folder, or else one from the repository's root."""
+    typed = Path(name)
+    absolute = typed.parent.resolve() / typed.name
+    paths = []
+    if absolute.is_relative_to(root):
+        paths.append(absolute.relative_to(root).as_posix())
+    paths.append(typed.as_posix())
+    return paths
+
+
 def _warn_of_work_tree(head: Project, ref: str) -> None:
     assert head.tree.commit
-    if edited := head.git.edited(head.tree.commit, head.changelog_file, *head.master_files, head.runners_file):
+    edited = head.git.edited(head.tree.commit, head.changelog_file, *head.master_files, head.runners_file)
+    if edited:
         message = f"the working tree differs from `{ref}`, which is what was planned"
-        report([Place(edited[0]).warning("work-tree", message, "`sweepgate plan` sees uncommitted edits.")])
+        remedy = "`sweepgate plan` sees uncommitted edits."
+        report([Place(edited[0]).warning("work-tree", message, remedy)])

@@ -17,41 +17,55 @@ from sweepgate.selection.hazards import duplicate_jobs
 
 def load_config_files(paths: Iterable[str | Path]) -> dict[str, Any]:
     """The configs as plain dicts, by key. Raises ValueError for any fault."""
-    catalog = catalog_of(each(load_document, paths), None)
+    documents = each(load_document, paths)
+    catalog = catalog_of(documents, None)
     catalog.admit(catalog.documents)
-    return {key: _plain(config) for key, config in catalog.configs.items()}
+    return {key: _as_written(config) for key, config in catalog.configs.items()}
 
 
 def load_runner_file(path: str | Path) -> dict[str, Any]:
     """The file as a plain dict, in the form that it has. Raises ValueError for any fault."""
     document = load_document(path)
-    runners: dict[str, Any] = _plain(validate_document(Runners, document))
-    return runners if "labels" in (document.root or ()) else runners.get("labels", runners)
+    runners = _as_written(validate_document(Runners, document))
+    if "labels" in (document.root or ()):
+        return runners
+    # The older form is nothing but the labels.
+    labels: dict[str, Any] = runners.get("labels", runners)
+    return labels
 
 
-def _plain(model: Model) -> Any:
-    def convert(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: convert(item) for name, item in value.items()}
-        if isinstance(value, tuple):
-            return [convert(item) for item in value]
-        return value if value is None or isinstance(value, str | int) else float(value)
+def _as_written(model: Model) -> dict[str, Any]:
+    """Only the fields that the file sets."""
+    fields: dict[str, Any] = _plain(model.model_dump(exclude_unset=True))
+    return fields
 
-    return convert(model.model_dump(exclude_unset=True))
+
+def _plain(value: Any) -> Any:
+    """The value in the types that a YAML loader gives: lists for tuples, and floats for decimals."""
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    if value is None or isinstance(value, str | int):
+        return value
+    return float(value)
 
 
 def run() -> int:
     argparse.ArgumentParser(description=__doc__).parse_args()
     project = Project.here()
     project.require_configs()
-    if faults := faults_of(lambda: project.catalog) + faults_of(lambda: read_entries(project)):
+    faults = faults_of(lambda: project.catalog)
+    faults += faults_of(lambda: read_entries(project))
+    if faults:
         raise InputError(*faults)
+
     catalog = project.catalog
-    report([*catalog.admit(catalog.documents), *duplicate_jobs(expand(catalog, catalog.configs))])
+    warnings = catalog.admit(catalog.documents)
+    warnings += duplicate_jobs(expand(catalog, catalog.configs))
+    report(warnings)
     for entry in read_entries(project):
-        try:
-            entry.read()
-        except InputError as error:  # it may be an old entry, which blocks nothing
-            report(finding.as_warning() for finding in error.findings)
+        # It may be an old entry, which blocks nothing.
+        report(fault.as_warning() for fault in faults_of(entry.read))
     print(f"{count(len(catalog.configs), 'config')} are well formed. `sweepgate check` also checks their scripts.")
     return 0

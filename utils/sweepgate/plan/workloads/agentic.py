@@ -1,13 +1,21 @@
 """Replays of recorded coding-agent sessions."""
 
 from decimal import Decimal
-from typing import TYPE_CHECKING, ClassVar, Literal
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from sweepgate.config.master import OffloadBackend, Scenario, Worker
+from sweepgate.config.master import AgenticItem, OffloadBackend, Scenario, SearchEntry, Worker
 from sweepgate.config.model import Model
+from sweepgate.config.runners import Hardware
+from sweepgate.plan.workloads.protocol import EvalRules
 
 if TYPE_CHECKING:
     from sweepgate.plan.curves import Curve
+
+# InferenceX never offloads to more than 3 TB of a node's memory.
+_MOST_DRAM_MIB = 2_861_022
+_BYTES_PER_MIB = 2**20
+_BYTES_PER_GB = 10**9
 
 
 class Agentic(Model):
@@ -23,6 +31,27 @@ class Agentic(Model):
     max_model_len: ClassVar[int] = 0
     # The server's cache is what a replay measures, so every point starts with an empty one.
     shares_server: ClassVar[bool] = False
+    has_sequence_lengths: ClassVar[bool] = False
+    adapts_to_bounds: ClassVar[bool] = False
+    eval_rules: ClassVar[EvalRules] = EvalRules(
+        lowest_single_node_conc=1,
+        separates_decoding_modes=False,
+        includes_middle_conc=False,
+        covers_all_multi_node_concs=False,
+    )
+
+    @classmethod
+    def from_config(cls, item: AgenticItem, entry: SearchEntry, hardware: Hardware) -> Self:
+        if entry.kv_offloading == "none":
+            return cls()
+        server = entry.prefill or entry.topology()
+        assert server and item.dram_utilization  # config.consistency refuses a config without them
+        return cls(
+            kv_offloading="dram",
+            kv_offload_backend=entry.kv_offload_backend,
+            dram_utilization=item.dram_utilization,
+            total_cpu_dram_gb=offload_memory_gb(server.gpus, item.dram_utilization, hardware),
+        )
 
     @property
     def planned_seconds(self) -> int:
@@ -33,6 +62,35 @@ class Agentic(Model):
         if self.kv_offload_backend:
             return f"kvdram-{self.kv_offload_backend.name}"
         return "kvnone"
+
+    def curve_fields(self) -> dict[str, Any]:
+        return {"agentic": self}
+
+    def id_parts(self) -> list[str]:
+        if self.kv_offload_backend:
+            return [self.offload_name]
+        return []
+
+    def settings_not_in_id(self) -> dict[str, object]:
+        settings: dict[str, object] = {}
+        if self.kv_offload_backend:
+            settings["offload-version"] = self.kv_offload_backend.version
+        if self.dram_utilization:
+            settings["dram-utilization"] = float(self.dram_utilization)
+        return settings
+
+    def recipe_fields(self, curve: "Curve") -> dict[str, Any]:
+        fields: dict[str, Any] = {}
+        if curve.workers:
+            fields["disagg"] = curve.disagg
+        fields |= self.as_data()
+        # The recipe holds the memory that this share comes to, as `total-cpu-dram-gb`.
+        fields.pop("dram-utilization", None)
+        fields["scenario-type"] = self.scenario
+        return fields
+
+    def fingerprint_fields(self) -> dict[str, Any]:
+        return {}
 
     def script_variables(self) -> dict[str, object]:
         backend = self.kv_offload_backend
@@ -63,7 +121,22 @@ class Agentic(Model):
         return "_".join(parts)
 
 
+def offload_memory_gb(server_gpus: int, utilization: Decimal, hardware: Hardware) -> int:
+    """The host memory that one server may offload its KV cache to, in whole gigabytes.
+
+    A server gets the same share of a node's memory as it has of the node's GPUs, and at most one node's.
+    The arithmetic is exact, because the result is part of the fingerprint and a float could round it differently.
+    """
+    assert hardware.gpus_per_node and hardware.available_cpu_dram_mib  # see config.consistency
+    node_bytes = min(hardware.available_cpu_dram_mib, _MOST_DRAM_MIB) * _BYTES_PER_MIB
+    gpus_on_node = min(server_gpus, hardware.gpus_per_node)
+    share_of_node = Fraction(gpus_on_node, hardware.gpus_per_node)
+    server_bytes = node_bytes * Fraction(utilization) * share_of_node
+    return server_bytes // _BYTES_PER_GB
+
+
 def _worker_name(worker: Worker) -> str:
+    """Such as `2x8ep8dpa` for two workers with `tp` 8, `ep` 8 and `dp-attn`."""
     name = f"{worker.num_worker}x{worker.tp}"
     if worker.ep != 1:
         name += f"ep{worker.ep}"

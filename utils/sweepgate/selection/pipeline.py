@@ -1,0 +1,100 @@
+"""The one path from a repository and a selection to what is to be measured.
+
+`make_plan` and the drop-in scripts all call `select`. The first turns the answer into jobs, and the others into matrix
+rows. Those scripts start once for every pull request, so nothing here knows of jobs, launch scripts or dry runs.
+"""
+
+from dataclasses import dataclass, replace
+
+from sweepgate.config.master import SCENARIOS
+from sweepgate.plan.evals import eval_rows, mark_evals
+from sweepgate.plan.expand import expand, one_per_row
+from sweepgate.selection.extra_evals import named_evals, promised_evals
+from sweepgate.selection.generator import Request, generate, selected_keys
+from sweepgate.selection.patterns import keys_named, matching
+from sweepgate.selection.selection import Selection
+from sweepgate.selection.sources import Sources
+from sweepgate.selection.sweep import Sweep, sweep_for_entries
+
+
+@dataclass(frozen=True)
+class Selected:
+    # All that the selected configs or changelog entries offer.
+    whole: Sweep
+    # What is to be measured: the part of it that passes the selection's ids and filters.
+    kept: Sweep
+
+
+def select(sources: Sources, selection: Selection) -> Selected:
+    """Raises InputError for what cannot be planned."""
+    if selection.generator:
+        whole = _from_generator(sources, selection, selection.generator)
+    elif selection.follows_changelog:
+        whole = _from_changelog(sources, selection)
+    else:
+        whole = _from_keys(sources, selection)
+    if not selection.like_inferencex:
+        whole.evals += promised_evals(whole, sources.read_catalog(), selection.filters)
+    return Selected(whole, narrow(whole, selection))
+
+
+def narrow(sweep: Sweep, selection: Selection) -> Sweep:
+    """The part of a sweep that passes the selection's ids and filters. It needs no configs, so it fits a stored plan.
+
+    Trimming comes last, so that it keeps one of the points that the rest left.
+    """
+    if selection.patterns:
+        sweep = matching(sweep, selection.patterns)
+
+    filters = selection.filters
+    throughput = filters.apply(sweep.throughput)
+    evals = filters.apply_to_evals(sweep.evals)
+    if selection.no_evals:
+        evals = []
+    elif selection.evals_only:
+        throughput = []
+    if selection.trim_conc:
+        throughput = filters.trim(throughput, selection.trim_to)
+    return replace(sweep, throughput=throughput, evals=evals)
+
+
+def _from_changelog(sources: Sources, selection: Selection) -> Sweep:
+    base = sources.base
+    assert base
+    return sweep_for_entries(
+        sources.new_entries,
+        sources.read_catalog(),
+        lambda: base.catalog,
+        all_evals=selection.all_evals,
+        evals_only=selection.evals_only,
+    )
+
+
+def _from_keys(sources: Sources, selection: Selection) -> Sweep:
+    catalog = sources.read_catalog()
+    keys = keys_named(selection.patterns or ["*"], catalog)
+    if selection.affected:
+        changed_keys = {change.config_key for change in sources.changes}
+        keys = [key for key in keys if key in changed_keys]
+
+    sweep = Sweep(warnings=catalog.admit(keys))
+    sweep.throughput = one_per_row(expand(catalog, keys))
+    sweep.evals = eval_rows(sweep.throughput, everything=selection.all_evals)
+    sweep.evals += named_evals(sweep.throughput, selection.patterns)
+    for key in keys:
+        sweep.evaluated[key] = set(SCENARIOS)
+    return sweep
+
+
+def _from_generator(sources: Sources, selection: Selection, request: Request) -> Sweep:
+    catalog = sources.read_catalog()
+    keys = selected_keys(request, catalog)
+    sweep = Sweep(warnings=catalog.admit(keys))
+    sweep.throughput = generate(request, catalog, keys)
+    if selection.all_evals:
+        sweep.evals = eval_rows(sweep.throughput, everything=True)
+    elif not selection.no_evals:
+        # The generator's throughput rows say whether they were chosen, so they keep their marks.
+        sweep.throughput = mark_evals(sweep.throughput)
+        sweep.evals = [row for row in sweep.throughput if row.eval_concs]
+    return sweep

@@ -1,0 +1,58 @@
+"""The states of a repository that a selection is read from."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from sweepgate.changelog.entries import WrittenEntry, read_entries
+from sweepgate.changelog.new_entries import new_entries
+from sweepgate.config.catalog import Catalog
+from sweepgate.config.project import Project
+from sweepgate.selection.selection import Selection
+
+if TYPE_CHECKING:
+    from sweepgate.plan.jobs import Change
+
+
+class Sources:
+    """The head, the base and what lies between them. Each is read when first needed, and only once.
+
+    `catalog` stands in for the head's configs, for a caller that was told to read other files.
+    """
+
+    def __init__(self, project: Project, selection: Selection, catalog: Catalog | None = None) -> None:
+        self.head = project.at(selection.head_ref) if selection.head_ref else project
+        self._selection = selection
+        self._catalog = catalog
+
+    def read_catalog(self) -> Catalog:
+        if self._catalog is None:
+            self.head.require_configs()
+            self._catalog = self.head.catalog
+        return self._catalog
+
+    @cached_property
+    def base(self) -> Project | None:
+        """Where the head branched off. None if the selection names its configs and asks for no comparison."""
+        selection = self._selection
+        if selection.base_ref or selection.affected or selection.follows_changelog:
+            return self.head.fork_point(selection.base_ref)
+        return None
+
+    @cached_property
+    def new_entries(self) -> list[WrittenEntry]:
+        """The changelog entries that the head adds, if the selection goes by them."""
+        if not self._selection.follows_changelog:
+            return []
+        assert self.base
+        old = read_entries(self.base)
+        new = read_entries(self.head)
+        return new_entries(old, new, allow_rewrite=self._selection.allow_rewrite)
+
+    @cached_property
+    def changes(self) -> list["Change"]:
+        """What differs from the base for each config, if there is a base."""
+        from sweepgate.selection.affected import affected  # the drop-in scripts do not pay for it
+
+        if not self.base:
+            return []
+        return affected(self.base, self.head)
