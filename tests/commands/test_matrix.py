@@ -3,6 +3,8 @@
 import hashlib
 import json
 import runpy
+import subprocess
+import sys
 
 import pytest
 
@@ -140,3 +142,27 @@ def test_validation_returns_plain_data_or_raises(repo):
     with pytest.raises(ValueError, match=r"amd-master.yaml:13: error: alpha: tp"):
         validation["load_config_files"]([repo.path / MASTER])
     assert repo.script("matrix_logic/validation.py").code == 2
+
+
+def in_new_process(repo, script, words, then):
+    """What `then` prints after a drop-in script's `main` has returned, as `code`."""
+    program = f"import sys; from sweepgate.cli.dropin import main; code = main({script!r}); print({then})"
+    command = [sys.executable, "-c", program, *words.split()]
+    done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True, check=True)
+    return done.stdout.splitlines()[-1]
+
+
+@pytest.mark.parametrize(("script", "words", "code"), [("validation", "--help", "0"), ("process_changelog", "", "2")])
+def test_main_returns_its_code_for_help_and_bad_usage(repo, script, words, code):
+    assert in_new_process(repo, script, words, "code") == code
+
+
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [("process_changelog", "--base-ref main --head-ref HEAD"), ("generate_sweep_configs", "full-sweep")],
+)
+def test_the_scripts_load_neither_jobs_nor_launch_scripts(repo, script, words):
+    repo.branch(add=entry("alpha"))
+    loaded = in_new_process(repo, script, words, "*sys.modules").split()
+    assert "sweepgate.selection.pipeline" in loaded
+    assert {"sweepgate.plan.jobs", "sweepgate.launch", "sweepgate.selection.affected"}.isdisjoint(loaded)

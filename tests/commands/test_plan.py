@@ -88,3 +88,17 @@ def test_trimming_a_saved_plan_goes_by_curve_not_by_job(repo):
     repo.write({"p.json": repo.cli("plan", "alpha", "--split", "points", "--no-evals", "--format", "json").out})
     jobs = repo.cli("plan", "p.json", "--trim-conc", "--format", "json").json["jobs"]
     assert [point["conc"] for job in jobs for point in job["points"]] == [4]
+
+
+@pytest.mark.parametrize("split", ["curves", "points"])
+def test_filters_do_the_same_to_a_saved_plan_as_to_configs(repo, split):
+    repo.write({MASTER: config("alpha") + config("beta", isl=1024, precision="fp4")})
+    repo.write({"p.json": repo.cli("plan", "*", "--split", split, "--format", "json").out})
+    for words in ("--precision fp4", "--seq-lens 8k1k --max-conc 8", "--conc 8 16 --trim-conc", "--evals-only"):
+        assert jobs(repo, "p.json", *words.split()) == jobs(repo, "*", "--split", split, *words.split())
+    assert "the filters leave no job" in repo.cli("plan", "p.json", "--conc", "5").err
+
+
+def test_a_filter_does_not_reorder_jobs(repo):
+    repo.write({MASTER: config("alpha", "tp: 8, conc-list: [1]", "tp: 4, conc-list: [2]", "tp: 8, conc-list: [2]")})
+    assert repo.planned("alpha", "--conc", "2") == ["alpha/8k1k/tp8/c2", "alpha/8k1k/tp4/c2"]
