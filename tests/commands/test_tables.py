@@ -6,49 +6,59 @@ from pathlib import Path
 
 import pytest
 
+from aiter_tables import FAMILY, HEADER, rows
 from helpers import MASTER, ROOT, SCRIPT, cli, script, serving, small
-from sweepgate.aiter.families import families_in
+from sweepgate.aiter.folder import families_in
 from sweepgate.aiter.lookup import shapes_of
 
-FAMILY = "a8w8_blockscale_bpreshuffle_tuned_gemm"
-HEADER = "gfx,cu_num,M,N,K,libtype,us,errRatio\n"
-BASE, MODEL = f"aiter/configs/{FAMILY}.csv", f"aiter/configs/model_configs/{FAMILY}_dsv3.csv"
+BASE = f"aiter/configs/{FAMILY}.csv"
+MODEL = f"aiter/configs/model_configs/{FAMILY}_dsv3.csv"
+LADDER = [2**power for power in range(16)]
 LOG = (
     f"[aiter] shape is M:5, N:7168, K:1024, not found tuned config in /tmp/aiter_configs/{FAMILY}.csv, will use default"
 )
-REAL = sorted((ROOT.parent / "shared/data/aiter").glob("*"))
-
-
-def rows(shape, *ms, us=5.5, error=0.0):
-    return "".join(f"gfx950,256,{m},{shape},ck,{us},{error}\n" for m in ms)
+REAL_CASES = sorted((ROOT.parent / "shared/data/aiter").glob("*"))
 
 
 @pytest.fixture
 def aiter(repo):
-    ladder = [2**power for power in range(16)]
     repo.commit(
         {
             BASE: HEADER + rows("64,64", 1),
-            MODEL: HEADER + rows("8192,1536", *ladder),
+            MODEL: HEADER + rows("8192,1536", *LADDER),
             BASE.replace("tuned", "untuned"): "M,N,K\n",
         }
     )
-    repo.tables = lambda action, *words: repo.cli("tables", action, "aiter/configs", *words)
-    repo.found = lambda *words: [(f["rule"], f["line"]) for f in repo.tables("check", "--format", "json", *words).json]
     return repo
 
 
+def tables(repo, action, *words):
+    return repo.cli("tables", action, "aiter/configs", *words)
+
+
+def rules_and_lines(repo, *words):
+    findings = tables(repo, "check", "--format", "json", *words).json
+    return [(finding["rule"], finding["line"]) for finding in findings]
+
+
+def with_semicolons(text):
+    """As a spreadsheet saves it where the comma is the decimal mark."""
+    return text.replace(",", ";").replace(".", ",")
+
+
 def test_duplicates_name_both_rows_and_fix_keeps_the_fastest_and_all_other_bytes(aiter):
+    legacy_file = f"aiter/configs/model_configs/old_{FAMILY}.csv"
     legacy = "\ufeffcu_num,M,N,K,us\r\n256,1,64,64,4.0\r\n\r\n256,2,8192,1536,9\r\n304,1,64,64,1"
-    aiter.write({(other := f"aiter/configs/model_configs/old_{FAMILY}.csv"): legacy})
-    first, _ = aiter.tables("check", "--format", "json").json
-    assert f"{BASE}:2 (5.5 us) and {other}:2 (4 us)" in first["message"]
+    aiter.write({legacy_file: legacy})
+    done = tables(aiter, "check", "--format", "json")
+    first, _ = done.json
+    assert done.code == 1
+    assert f"{BASE}:2 (5.5 us) and {legacy_file}:2 (4 us)" in first["message"]
     assert aiter.git("diff") == ""
-    assert aiter.found("--fix") == []
-    assert (aiter.read(BASE), (aiter.path / other).read_bytes()) == (
-        HEADER,
-        legacy.replace("256,2,8192,1536,9\r\n", "").encode(),
-    )
+
+    assert rules_and_lines(aiter, "--fix") == []
+    assert aiter.read(BASE) == HEADER
+    assert (aiter.path / legacy_file).read_bytes() == legacy.replace("256,2,8192,1536,9\r\n", "").encode()
 
 
 def test_the_key_comes_from_the_untuned_file(aiter):
@@ -58,99 +68,115 @@ def test_the_key_comes_from_the_untuned_file(aiter):
             "aiter/configs/new_untuned_op.csv": "M,kind",
         }
     )
-    assert aiter.found() == []
+    assert rules_and_lines(aiter) == []
     aiter.write({"aiter/configs/new_untuned_op.csv": "M"})
-    assert aiter.found() == [("duplicate-shape", 3)]
+    assert rules_and_lines(aiter, "--family", FAMILY, "--fix") == []
+    assert rules_and_lines(aiter) == [("duplicate-shape", 3)]
 
 
 def test_malformed_rows_and_error_ratios(aiter):
-    aiter.write(
-        {
-            BASE: HEADER
-            + "gfx950,256,1\n"
-            + rows("64,64", "x")
-            + rows("64,64", 2, us="fast")
-            + rows("64,64", 4, error=0.2)
-        }
-    )
-    assert aiter.found() == [("malformed-row", 2), ("malformed-row", 3), ("malformed-row", 4), ("error-ratio", 5)]
+    bad_rows = [
+        "gfx950,256,1\n",
+        rows("64,64", "x"),
+        rows("64,64", 2, us="fast"),
+        rows("64,64", 4, error=0.2),
+    ]
+    aiter.write({BASE: HEADER + "".join(bad_rows)})
+    malformed = [("malformed-row", 2), ("malformed-row", 3), ("malformed-row", 4)]
+    assert rules_and_lines(aiter) == [*malformed, ("error-ratio", 5)]
+    assert rules_and_lines(aiter, "--max-error", "0.2") == malformed
 
 
 @pytest.mark.parametrize(
     ("resave", "aiter_fails"),
     [
         (lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n"), False),
-        (lambda text: text.replace(",", ";").replace(".", ","), True),
+        (with_semicolons, True),
         (lambda text: text.replace(",", " , "), True),
         (lambda text: text + ",,,,,,,\n", True),
         (lambda text: text.replace(",", "\t").encode("utf-16"), True),
+        (lambda text: text.encode("utf-16"), True),
     ],
 )
 def test_a_spreadsheets_copy_is_understood(aiter, resave, aiter_fails):
     aiter.write({BASE: resave(HEADER + rows("8192,1536", 1, us=1.25))})
-    findings = aiter.tables("check", "--format", "json").json
-    assert {finding["rule"] for finding in findings} == {"duplicate-shape"} | (
-        {"aiter-cannot-read"} if aiter_fails else set()
-    )
+    findings = tables(aiter, "check", "--format", "json").json
+    expected = {"duplicate-shape"}
+    if aiter_fails:
+        expected.add("aiter-cannot-read")
+    assert {finding["rule"] for finding in findings} == expected
     assert "(1.25 us)" in findings[-1]["message"]
 
 
 def test_a_change_is_summarised_for_a_comment(aiter):
     aiter.branch({BASE: HEADER + rows("64,64", 1, us=2.75) + rows("64,64", 2, 4)})
-    assert (
-        "| gfx950 (256 CUs) | N=64 K=64 | 2 | 1 | 0 | 2.00x |"
-        in aiter.tables("check", "--base-ref", "main", "--format", "markdown").out
-    )
+    comment = tables(aiter, "check", "--base-ref", "main", "--format", "markdown").out
+    assert "| gfx950 (256 CUs) | N=64 K=64 | 2 | 1 | 0 | 2.00x |" in comment
+    assert "N=8192" not in comment
 
 
 def test_coverage_follows_aiters_three_steps(aiter):
     aiter.write({BASE: HEADER + rows("7168,1024", 16, 8192, 16384)})
-    [shape] = aiter.tables("coverage", "--shape", "7168x1024", "--m", "3", "17", "20000", "--format", "json").json
+    [shape] = tables(aiter, "coverage", "--shape", "7168x1024", "--m", "3", "17", "20000", "--format", "json").json
     assert shape["own_M_ranges"] == [[1, 16], [4097, 8192], [16257, 16384]]
-    assert (shape["smaller_M_ranges"], shape["default_M_ranges"]) == ([[8193, 16256], [16385, 65536]], [[17, 4096]])
-    assert [(x["step"], x.get("row_M")) for x in shape["lookups"]] == [
-        ("fine", 16),
-        ("default", None),
-        ("coarse", 8192),
-    ]
+    assert shape["smaller_M_ranges"] == [[8193, 16256], [16385, 65536]]
+    assert shape["default_M_ranges"] == [[17, 4096]]
+    lookups = [(lookup["step"], lookup.get("row_M")) for lookup in shape["lookups"]]
+    assert lookups == [("fine", 16), ("default", None), ("coarse", 8192)]
+
+
+def test_coverage_is_for_the_gpu_that_is_asked_for(aiter):
+    def tuned_m(*words):
+        [shape] = tables(aiter, "coverage", "--shape", "64x64", "--max-m", "1", "--format", "json", *words).json
+        return shape["tuned_M"]
+
+    aiter.write({BASE: "cu_num,M,N,K,us\n256,1,64,64,1\n304,2,64,64,1\n80,4,64,64,1\n"})
+    assert tuned_m() == [1]
+    assert tuned_m("--gfx", "gfx942") == [2]
+    assert tuned_m("--gfx", "gfx942", "--cu-num", "80") == [4]
 
 
 def test_untuned_asks_only_for_what_no_file_covers(aiter):
     aiter.write({"server.log": LOG})
-    done = aiter.tables("untuned", "--shape", "8192x1536", "--log", "server.log")
-    assert done.out == "M,N,K\n" + "".join(f"{2**power},7168,1024\n" for power in range(16))
+    done = tables(aiter, "untuned", "--shape", "8192x1536", "--log", "server.log")
+    assert done.out == "M,N,K\n" + "".join(f"{m},7168,1024\n" for m in LADDER)
     assert "gemm_a8w8_blockscale_tune.py -i" in done.err
+    assert f"8192x1536 is already covered by {FAMILY}_dsv3.csv\n16 rows to tune." in done.err
 
 
 def test_merge_only_adds_and_refuses_collisions(aiter):
     before = aiter.read(MODEL)
     aiter.write({"tuned.csv": HEADER + rows("7168,1024", 1) + rows("64,64", 1)})
-    assert f"would collide with {BASE}:2" in aiter.tables("merge", "tuned.csv", "--model", "dsv3").err
+    assert f"would collide with {BASE}:2" in tables(aiter, "merge", "tuned.csv", "--model", "dsv3").err
     assert aiter.read(MODEL) == before
-    aiter.write({"tuned.csv": (HEADER + rows("7168,1024", 1)).replace(",", ";").replace(".", ",")})
+
+    aiter.write({"tuned.csv": with_semicolons(HEADER + rows("7168,1024", 1))})
     for _ in range(2):
-        assert aiter.tables("merge", "tuned.csv", "--model", "dsv3").code == 0
+        assert tables(aiter, "merge", "tuned.csv", "--model", "dsv3").code == 0
         assert aiter.read(MODEL) == before + rows("7168,1024", 1)
 
 
-def test_a_tuners_input_and_half_a_family_are_refused(aiter):
+def test_a_tuners_input_a_stray_target_and_half_a_family_are_refused(aiter):
     aiter.write({"untuned.csv": "M,N,K\n1,7168,1024\n"})
-    assert "no kernel" in aiter.tables("merge", "untuned.csv", "--model", "new").err
-    assert "only part" in aiter.cli("tables", "check", MODEL.rpartition("/")[0]).err
+    assert "no kernel" in tables(aiter, "merge", "untuned.csv", "--model", "new").err
+    assert "would not read" in tables(aiter, "merge", "untuned.csv", "--into", "new.csv").err
+    assert "only part" in aiter.cli("tables", "check", "aiter/configs/model_configs").err
 
 
 def test_an_extra_table_joins_the_stock_ones(aiter):
+    extra = f"x_{FAMILY}.csv"
+    tool = "benchmarks/tools/aiter_table.py"
     aiter.write(
-        {(extra := f"x_{FAMILY}.csv"): HEADER + rows("64,64", 1, us=1), "aiter/__init__.py": "raise SystemExit"}
+        {
+            extra: HEADER + rows("64,64", 1, us=1),
+            "aiter/__init__.py": "raise SystemExit",
+            tool: (ROOT / tool).read_text(),
+            SCRIPT: script("serve printenv AITER_CONFIG_GEMM_A8W8_BLOCKSCALE_BPRESHUFFLE"),
+        }
     )
-    aiter.write({"benchmarks/tools/aiter_table.py": (ROOT / "benchmarks/tools/aiter_table.py").read_text()})
-    aiter.write({SCRIPT: script("serve printenv AITER_CONFIG_GEMM_A8W8_BLOCKSCALE_BPRESHUFFLE")})
     env = os.environ | {"EXTRA_AITER_TABLE": extra, "PYTHONPATH": str(aiter.path), "TMPDIR": str(aiter.path)}
-    paths = (
-        subprocess.run(["bash", SCRIPT], cwd=aiter.path, env=env, capture_output=True, text=True)
-        .stdout.strip()
-        .split(":")
-    )
+    done = subprocess.run(["bash", SCRIPT], cwd=aiter.path, env=env, capture_output=True, text=True)
+    paths = done.stdout.strip().split(":")
     assert [Path(path).read_text() for path in paths] == [HEADER, aiter.read(MODEL), aiter.read(extra)]
 
 
@@ -160,34 +186,55 @@ def test_a_runs_report_lists_its_fall_backs(repo):
     assert "default kernel for 7168x1024" in repo.cli("report", "--format", "markdown").out
 
 
-@pytest.mark.parametrize("case", REAL, ids=lambda path: path.name)
-def test_real_tables(case, tmp_path):
-    expected, folder = json.loads((case / "expected.json").read_text()), tmp_path / "aiter/configs"
+def writable_copy(case, checkout):
+    folder = checkout / "aiter/configs"
     shutil.copytree(case / "aiter/configs", folder, copy_function=shutil.copyfile)
-    for inner in (folder, folder / "model_configs"):
-        inner.chmod(0o755)
+    folder.chmod(0o755)
+    (folder / "model_configs").chmod(0o755)
+    return folder
+
+
+@pytest.mark.parametrize("case", REAL_CASES, ids=lambda path: path.name)
+def test_duplicates_in_real_tables(case, tmp_path):
+    expected = json.loads((case / "expected.json").read_text())
+    folder = writable_copy(case, tmp_path)
+    expected_rows = {}
+    for duplicate in expected["duplicates"]:
+        key = tuple(str(duplicate["key"][name]) for name in expected["key_columns"])
+        expected_rows[key] = duplicate["rows"]
+
     [family] = families_in(folder)
-    repeated = {
-        key: {(e.sheet.file, e.row.line) for e in entries}
-        for key, entries in family.entries.items()
-        if len(entries) > 1
-    }
-    keys = [tuple(str(duplicate["key"][name]) for name in family.key_columns) for duplicate in expected["duplicates"]]
-    places = [
-        {(str(tmp_path / row["file"]), row["line"]) for row in duplicate["rows"]}
-        for duplicate in expected["duplicates"]
-    ]
-    assert (family.key_columns, repeated) == (expected["key_columns"], dict(zip(keys, places, strict=True)))
-    errors = [f["rule"] for f in cli("tables", "check", folder, "--format", "json").json if f["severity"] == "error"]
+    assert family.key_columns == expected["key_columns"]
+    assert family.duplicates.keys() == expected_rows.keys()
+    for key, entries in family.duplicates.items():
+        places = {f"{tmp_path / row['file']}:{row['line']}" for row in expected_rows[key]}
+        assert {entry.place for entry in entries} == places
+
+    findings = cli("tables", "check", folder, "--format", "json").json
+    errors = [finding["rule"] for finding in findings if finding["severity"] == "error"]
     assert errors == ["duplicate-shape"] * expected["duplicate_keys"]
-    for probe in expected.get("coverage", {}).get("probes", ()):
-        hit = shapes_of(family, "gfx950", 256, probe["N"], probe["K"], {})[0].look_up(probe["M"])
-        assert tuple(hit or ()) == ((probe["step"], probe["row_M"]) if probe.get("row_M") else ())
-    for shape in expected.get("coverage", {}).get("shapes", ()):
-        ranges = shapes_of(family, "gfx950", 256, shape["N"], shape["K"], {})[0].ranges(65536)["default"]
-        assert list(map(list, ranges)) == shape["default_M_ranges"]
+
     assert cli("tables", "check", folder, "--fix").code == 0
-    kept = families_in(folder)[0].entries
-    assert [kept[key][0].us for key in keys] == [
-        min(filter(None, (r["us"] for r in d["rows"])), default=None) for d in expected["duplicates"]
-    ]
+    [fixed] = families_in(folder)
+    for key, duplicates in expected_rows.items():
+        [kept] = fixed.entries[key]
+        timings = [row["us"] for row in duplicates if row["us"]]
+        assert kept.microseconds == min(timings, default=None)
+
+
+@pytest.mark.parametrize("case", REAL_CASES, ids=lambda path: path.name)
+def test_coverage_of_real_tables(case):
+    expected = json.loads((case / "expected.json").read_text()).get("coverage", {})
+    [family] = families_in(case / "aiter/configs")
+
+    def shape_of(gemm):
+        [shape] = shapes_of(family, "gfx950", 256, gemm["N"], gemm["K"], {})
+        return shape
+
+    for probe in expected.get("probes", ()):
+        expected_hit = (probe["step"], probe["row_M"]) if probe.get("row_M") else None
+        assert shape_of(probe).look_up(probe["M"]) == expected_hit
+    for gemm in expected.get("shapes", ()):
+        spans = shape_of(gemm).spans(65536)
+        ranges = [[span.first, span.last] for span in spans if span.coverage == "default"]
+        assert ranges == gemm["default_M_ranges"]

@@ -1,55 +1,72 @@
-"""Faults in tables, and the removal of duplicate rows."""
+"""Finds the faults in tables."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
-from sweepgate.aiter.families import Entry, Family, fastest
-from sweepgate.aiter.sheet import Sheet
-from sweepgate.base.files import write_atomically
+from sweepgate.aiter.families import Entry, Family, Key, fastest
+from sweepgate.aiter.sheet import Row, Sheet, malformed_row
 from sweepgate.base.findings import Finding, Place
 
-MOST_ERROR_RATIO = 0.05
-_WHOLE_NUMBERS = {"cu_num", "B", "M", "N", "K", "b", "m", "n", "k"}
+# The tuner's own default.
+MAX_ERROR_RATIO = 0.05
+# The columns that must hold a whole number above 0.
+_SIZE_COLUMNS = {"cu_num", "B", "M", "N", "K", "b", "m", "n", "k"}
 
 
-def check_family(family: Family, most_error: float = MOST_ERROR_RATIO) -> Iterator[Finding]:
-    for sheet in family.sheets:
-        yield from sheet_faults(family, sheet, most_error)
-    for key, entries in family.entries.items():
-        if len(entries) > 1:
-            rows = " and ".join(f"{e.place} ({f'{e.us:g} us' if e.us else 'not timed'})" for e in entries)
-            place = Place(entries[-1].sheet.file, entries[-1].row.line)
-            remedy = f"Keep {fastest(entries).place}. `--fix` removes the others."
-            finding = place.error("duplicate-shape", f"{family.describe(key)} is in {rows}", remedy)
-            # aiter lets these pass: it has no key to check by, or it drops equal rows of a lone file.
-            equal = len(family.sheets) == 1 and all(entry.row.cells == entries[0].row.cells for entry in entries)
-            yield finding.as_warning() if equal or not family.untuned_columns else finding
+def check_families(families: list[Family], max_error: float) -> list[Finding]:
+    """Every fault once, even of a file that is in two families. `max_error` is the highest error ratio that passes."""
+    findings: list[Finding] = []
+    for family in families:
+        for sheet in family.sheets:
+            findings += sheet_faults(family, sheet, max_error)
+        for key, entries in family.duplicates.items():
+            findings.append(_duplicate_fault(family, key, entries))
+    return list(dict.fromkeys(findings))
 
 
-def sheet_faults(family: Family, sheet: Sheet, most_error: float) -> Iterator[Finding]:
+def sheet_faults(family: Family, sheet: Sheet, max_error: float) -> Iterator[Finding]:
+    """The faults that one file has by itself, as a table of this family."""
     yield from sheet.findings
-    if sheet.rows and (
-        lacking := [name for name in family.shape_columns if name in _WHOLE_NUMBERS - set(sheet.columns)]
-    ):
-        message = f"the header lacks {', '.join(lacking)}, so aiter fills in 0 and no row matches"
-        yield Place(sheet.file, 1).error("malformed-row", message, "Add the column.")
-    if sheet.rows and set(sheet.columns) <= set(family.shape_columns):
-        message = "the rows name shapes but no kernel, like a tuner's input"
-        yield Place(sheet.file, 1).error("malformed-row", message, "Use the tuner's output.")
-    sizes = [(name, index) for name, index in sheet.position.items() if name in _WHOLE_NUMBERS]
+    if sheet.rows:
+        yield from _header_faults(family, sheet)
+
+    size_columns = {name: index for name, index in sheet.position.items() if name in _SIZE_COLUMNS}
+    # The bf16 tables have their own spelling.
+    error_column = "errRatio" if "errRatio" in sheet.position else "err_ratio"
     for row in sheet.rows:
-        faults = [
-            f"{name} is `{row.cells[at]}`, not a whole number above 0"
-            for name, at in sizes
-            if not _is_size(row.cells[at])
-        ]
-        if sheet.cell(row, "us") and sheet.number(row, "us") is None:
-            faults.append(f"us is `{sheet.cell(row, 'us')}`, not a number")
-        if faults:
-            yield Place(sheet.file, row.line).error("malformed-row", "; ".join(faults), "Correct or remove the row.")
-        elif (error := sheet.number(row, "errRatio", "err_ratio") or 0) > most_error:
-            message = f"the kernel's error ratio is {error:g}, over the limit of {most_error:g}"
+        bad_cells = _bad_cells(sheet, row, size_columns)
+        if bad_cells:
+            yield malformed_row(Place(sheet.file, row.line), "; ".join(bad_cells))
+            continue
+        error_ratio = sheet.number(row, error_column)
+        if error_ratio is not None and error_ratio > max_error:
+            message = f"the kernel's error ratio is {error_ratio:g}, over the limit of {max_error:g}"
             yield Place(sheet.file, row.line).warning("error-ratio", message, "Tune this shape again.")
+
+
+def _header_faults(family: Family, sheet: Sheet) -> Iterator[Finding]:
+    header = Place(sheet.file, 1)
+    lacking = [name for name in family.shape_columns if name in _SIZE_COLUMNS and name not in sheet.columns]
+    if lacking:
+        message = f"the header lacks {', '.join(lacking)}, so aiter fills in 0 and no row matches"
+        yield header.error("malformed-row", message, "Add the column.")
+
+    if set(sheet.columns) <= set(family.shape_columns):
+        message = "the rows name shapes but no kernel, like a tuner's input"
+        yield header.error("malformed-row", message, "Use the tuner's output.")
+
+
+def _bad_cells(sheet: Sheet, row: Row, size_columns: dict[str, int]) -> list[str]:
+    """A phrase for each size or timing of a row that is no number. An empty timing is fine."""
+    phrases = []
+    for name, index in size_columns.items():
+        cell = row.cells[index]
+        if not _is_size(cell):
+            phrases.append(f"{name} is `{cell}`, not a whole number above 0")
+
+    timing = sheet.cell(row, "us")
+    if timing and sheet.number(row, "us") is None:
+        phrases.append(f"us is `{timing}`, not a number")
+    return phrases
 
 
 def _is_size(cell: str) -> bool:
@@ -57,12 +74,29 @@ def _is_size(cell: str) -> bool:
     return digits.isdecimal() and digits[0] != "0"
 
 
-def remove_duplicates(families: list[Family]) -> list[Entry]:
-    """Keep the fastest row of each key, and every other byte. Returns the removed rows."""
-    groups = (entries for family in families for entries in family.entries.values() if len(entries) > 1)
-    slower = [entry for entries in groups for entry in entries if entry is not fastest(entries)]
-    for sheet in {entry.sheet.file: entry.sheet for entry in slower}.values():
-        gone = {entry.row.line for entry in slower if entry.sheet is sheet}
-        kept = "".join(line for number, line in enumerate(sheet.saved.lines, 1) if number not in gone)
-        write_atomically(Path(sheet.file), bytes(sheet.saved.with_text(kept)))
-    return slower
+def _duplicate_fault(family: Family, key: Key, entries: list[Entry]) -> Finding:
+    """The finding for a key that has several rows. It stands at the last of them."""
+    rows = " and ".join(_place_and_time(entry) for entry in entries)
+    message = f"{family.describe(key)} is in {rows}"
+    remedy = f"Keep {fastest(entries).place}. `--fix` removes the others."
+    last = entries[-1]
+    place = Place(last.sheet.file, last.row.line)
+    if _aiter_tolerates(family, entries):
+        return place.warning("duplicate-shape", message, remedy)
+    return place.error("duplicate-shape", message, remedy)
+
+
+def _place_and_time(entry: Entry) -> str:
+    if entry.microseconds is None:
+        return f"{entry.place} (not timed)"
+    return f"{entry.place} ({entry.microseconds:g} us)"
+
+
+def _aiter_tolerates(family: Family, duplicates: list[Entry]) -> bool:
+    """aiter lets duplicates pass when it has no key to check by, and it drops the equal rows of a lone file."""
+    if not family.untuned_columns:
+        return True
+    if len(family.sheets) > 1:
+        return False
+    first = duplicates[0]
+    return all(entry.row.cells == first.row.cells for entry in duplicates)

@@ -1,7 +1,13 @@
-"""One CSV file, as aiter or a spreadsheet saved it."""
+"""One CSV file, as aiter or a spreadsheet saved it.
+
+This reader takes more than aiter's does, so that a table that went through a spreadsheet can still be checked and
+merged. Whatever would stop aiter becomes a finding.
+"""
 
 import csv
+import io
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -9,17 +15,28 @@ from typing import NamedTuple
 from sweepgate.base.findings import Finding, Place
 from sweepgate.base.saved_text import SavedText
 
-_HEADER_CELLS = {"m", "n", "k", "us", "cu_num", "gfx", "token"}
-_RESAVE = "Save it as UTF-8 CSV with commas, decimal points and nothing but the table."
+CANNOT_READ_RULE = "aiter-cannot-read"
+
+# The header is the first line that has one of these words, among the first few lines.
+_HEADER_WORDS = {"m", "n", "k", "us", "cu_num", "gfx", "token"}
+_HEADER_SEARCH_LINES = 20
+# What stands between the names of a header in any dialect, as in `M,N`, `M ; N` or `"M" "N"`.
+_BETWEEN_HEADER_WORDS = re.compile(r'[\s,;"]+')
+_DELIMITER_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs"}
+_CONFLICT_MARKERS = ("<<<<<<<", "=======", ">>>>>>>")
 
 
 class Row(NamedTuple):
+    # In the file, counted from 1.
     line: int
+    # One for each column, without the spaces around it.
     cells: list[str]
 
 
 @dataclass
 class Sheet:
+    """A file's table. A line that does not fit the header is left out of `rows`, and `findings` says why."""
+
     file: str
     saved: SavedText
     columns: list[str] = field(default_factory=list)
@@ -29,79 +46,143 @@ class Sheet:
 
     @cached_property
     def position(self) -> dict[str, int]:
+        """The index of each column in a row's cells."""
         return {name: index for index, name in enumerate(self.columns)}
 
     def cell(self, row: Row, column: str) -> str | None:
-        return row.cells[self.position[column]] if column in self.position else None
+        """The text of a cell, or None if the file has no such column."""
+        index = self.position.get(column)
+        if index is None:
+            return None
+        return row.cells[index]
 
-    def number(self, row: Row, *columns: str) -> float | None:
-        """Of the first of these columns that the file has."""
-        text = next((row.cells[self.position[name]] for name in columns if name in self.position), "")
+    def number(self, row: Row, column: str) -> float | None:
+        """The value of a cell, which may have a decimal comma. None if the cell is missing or holds no number."""
+        text = self.cell(row, column)
+        if not text:
+            return None
         try:
             return float(text.replace(",", "."))
         except ValueError:
             return None
 
-    def unreadable(self, line: int, why: str) -> None:
-        if not any(why in finding.message for finding in self.findings):
-            self.findings.append(Place(self.file, line).error("aiter-cannot-read", f"aiter would fail: {why}", _RESAVE))
 
-    def malformed(self, line: int, why: str) -> None:
-        self.findings.append(Place(self.file, line).error("malformed-row", why, "Correct or remove the row."))
+def malformed_row(place: Place, message: str) -> Finding:
+    return place.error("malformed-row", message, "Correct or remove the row.")
+
+
+def as_csv(rows: Sequence[Sequence[object]], delimiter: str = ",") -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+    writer.writerows(rows)
+    return text.getvalue()
 
 
 def read_sheet(file: str, data: bytes) -> Sheet:
+    """The table in `data`. `file` is the name that findings give."""
     sheet = Sheet(file, SavedText.of(data, file))
-    lines = sheet.saved.lines
     if sheet.saved.codec != "utf-8":
-        sheet.unreadable(1, f"the file is {sheet.saved.codec.upper()}")
-    top = next((n for n, line in enumerate(lines[:20]) if _HEADER_CELLS & set(re.split(r'[\s,;"]+', line.lower()))), 0)
-    if not any(map(str.strip, lines)):
-        sheet.unreadable(1, "the file is empty, without even a header")
+        _report_unreadable(sheet, 1, f"the file is {sheet.saved.codec.upper()}")
+
+    lines = sheet.saved.lines
+    if _are_blank(lines):
+        _report_unreadable(sheet, 1, "the file is empty, without even a header")
         return sheet
-    if any(map(str.strip, lines[:top])):
-        sheet.unreadable(1, "text stands above the header")
-    sheet.delimiter = max(",;\t", key=lines[top].count)
-    if sheet.delimiter != ",":
-        sheet.unreadable(top + 1, f"cells are separated by {'semicolons' if sheet.delimiter == ';' else 'tabs'}")
-    # Line by line, so that a stray quote spoils one row and not the rest of the file.
-    header, *body = (_cells(line, sheet.delimiter) for line in lines[top:])
-    sheet.columns = [cell.strip() for cell in header]
-    if sheet.columns != header:
-        sheet.unreadable(top + 1, "column names are padded with spaces")
-    for line, cells in enumerate(body, top + 2):
-        _add_row(sheet, line, cells)
+
+    header_index = _find_header(lines)
+    if not _are_blank(lines[:header_index]):
+        _report_unreadable(sheet, 1, "text stands above the header")
+    header_line = header_index + 1
+    _read_header(sheet, header_line, lines[header_index])
+
+    # Line by line, so that a stray quote breaks one row and not the rest of the file.
+    body = lines[header_index + 1 :]
+    for line, text in enumerate(body, start=header_line + 1):
+        _read_row(sheet, line, text)
     return sheet
 
 
-def _cells(line: str, delimiter: str) -> list[str]:
-    line = line.rstrip("\r\n")
-    if '"' not in line:
-        return line.split(delimiter)
+def _are_blank(lines: list[str]) -> bool:
+    return not any(text.strip() for text in lines)
+
+
+def _find_header(lines: list[str]) -> int:
+    """The index of the header. If no line looks like one, the first is taken."""
+    for index, text in enumerate(lines[:_HEADER_SEARCH_LINES]):
+        words = _BETWEEN_HEADER_WORDS.split(text.lower())
+        if _HEADER_WORDS.intersection(words):
+            return index
+    return 0
+
+
+def _read_header(sheet: Sheet, line: int, text: str) -> None:
+    sheet.delimiter = max(_DELIMITER_NAMES, key=text.count)
+    if sheet.delimiter != ",":
+        _report_unreadable(sheet, line, f"cells are separated by {_DELIMITER_NAMES[sheet.delimiter]}")
+
+    as_written = _split_cells(text, sheet.delimiter)
+    sheet.columns = [name.strip() for name in as_written]
+    if sheet.columns != as_written:
+        _report_unreadable(sheet, line, "column names are padded with spaces")
+
+
+def _split_cells(text: str, delimiter: str) -> list[str]:
+    text = text.rstrip("\r\n")
+    if '"' not in text:  # nearly every line, and splitting is much quicker than a CSV reader
+        return text.split(delimiter)
     try:
-        return next(csv.reader([line], delimiter=delimiter))
+        return next(csv.reader([text], delimiter=delimiter))
     except csv.Error:
-        return [line]
+        return [text]
 
 
-def _add_row(sheet: Sheet, line: int, written: list[str]) -> None:
-    cells = [cell.strip() for cell in written]
+def _read_row(sheet: Sheet, line: int, text: str) -> None:
+    as_written = _split_cells(text, sheet.delimiter)
+    cells = [cell.strip() for cell in as_written]
     if not any(cells):
+        # aiter skips a blank line, but not one that has delimiters.
         if len(cells) > 1:
-            sheet.unreadable(line, "a row of empty cells is read as a row of NaNs")
-    elif cells[0].startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        sheet.malformed(line, "unresolved merge conflict")
-    elif len(cells) != len(sheet.columns) or cells == sheet.columns:
-        sheet.malformed(
-            line,
-            "the header is repeated"
-            if cells == sheet.columns
-            else f"{len(cells)} cells, and the header has {len(sheet.columns)}",
-        )
-    else:
-        # pandas skips spaces around a number, and keeps those around text.
-        if cells != written and any(a != b and a[:1].isalpha() for a, b in zip(cells, written, strict=True)):
-            sheet.unreadable(line, "text cells are padded with spaces, so they match nothing")
-        if "," in (timing := cells[sheet.position["us"]] if "us" in sheet.position else "") and timing[:1].isdigit():
-            sheet.unreadable(line, "numbers have decimal commas")
-        sheet.rows.append(Row(line, cells))
+            _report_unreadable(sheet, line, "a row of empty cells is read as a row of NaNs")
+        return
+
+    reason = _why_not_a_row(cells, sheet.columns)
+    if reason:
+        sheet.findings.append(malformed_row(Place(sheet.file, line), reason))
+        return
+
+    row = Row(line, cells)
+    if cells != as_written and _has_padded_text(as_written):
+        _report_unreadable(sheet, line, "text cells are padded with spaces, so they match nothing")
+    timing = sheet.cell(row, "us") or ""
+    if "," in timing and timing[0].isdigit():
+        _report_unreadable(sheet, line, "numbers have decimal commas")
+    sheet.rows.append(row)
+
+
+def _why_not_a_row(cells: list[str], columns: list[str]) -> str | None:
+    if cells[0].startswith(_CONFLICT_MARKERS):
+        return "unresolved merge conflict"
+    if cells == columns:
+        return "the header is repeated"
+    if len(cells) != len(columns):
+        return f"{len(cells)} cells, and the header has {len(columns)}"
+    return None
+
+
+def _has_padded_text(as_written: list[str]) -> bool:
+    """pandas, which aiter reads with, skips the spaces around a number but keeps those around text."""
+    for cell in as_written:
+        content = cell.strip()
+        if content != cell and content[:1].isalpha():
+            return True
+    return False
+
+
+def _report_unreadable(sheet: Sheet, line: int, reason: str) -> None:
+    """Report a reason once for a file, since a spreadsheet does the same to every row."""
+    for finding in sheet.findings:
+        if reason in finding.message:
+            return
+    place = Place(sheet.file, line)
+    remedy = "Save it as UTF-8 CSV with commas, decimal points and nothing but the table."
+    sheet.findings.append(place.error(CANNOT_READ_RULE, f"aiter would fail: {reason}", remedy))
