@@ -1,118 +1,116 @@
-"""Sets a repository up with the files that sweepgate's own repository uses."""
+"""Sets a repository up: decides which files it gets, and writes those that it lacks."""
 
-import json
-import re
 from dataclasses import dataclass, field
-from importlib import metadata
 from pathlib import Path
 
+from sweepgate.adopt.source import SOURCE_FILE
+from sweepgate.adopt.superseded import superseded_scripts, superseded_workflows
+from sweepgate.adopt.templates import REQUIRED_FILES, template
 from sweepgate.base.files import write_atomically
 from sweepgate.base.findings import usage_error
 from sweepgate.config.project import CHANGELOG, Project
-from sweepgate.launch.content import code_lines
 
-SOURCE_FILE = ".github/actions/sweepgate/source.txt"
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries copies. In a checkout the originals are at hand.
-_TEMPLATES = _PACKAGE / "templates" if (_PACKAGE / "templates").is_dir() else _PACKAGE.parents[1]
-LIBRARY = ("benchmarks/sweepgate.sh", "benchmarks/tools/aiter_table.py")
-_WIRING = (
-    *(f".github/workflows/{name}.yml" for name in ("sweep", "sweep-shard", "sweep-bots")),
-    ".github/actions/sweepgate/action.yml",
-    *LIBRARY,
-)
-_DROP_INS = (
-    "utils/process_changelog.py",
-    *(f"utils/matrix_logic/{n}.py" for n in ("generate_sweep_configs", "validation")),
-)
-_EXAMPLE_SCRIPT = "benchmarks/single_node/smollm2_fp32_cpu_transformers.sh"
 _EXAMPLE_KEY = "smollm2-fp32-cpu-transformers"
+_EXAMPLE_SCRIPT = "benchmarks/single_node/smollm2_fp32_cpu_transformers.sh"
+_EXAMPLE_CHANGELOG = f"""\
+- config-keys: [{_EXAMPLE_KEY}]
+  description: Add a CPU example
+  pr-link: auto
+"""
 
 
 @dataclass
 class Adoption:
+    """What became of each file, by its path in the repository."""
+
     written: list[str] = field(default_factory=list)
+    # They were there already, and are untouched.
     kept: list[str] = field(default_factory=list)
-    # Those of `kept` that the rest depends on, and that are not ours.
+    # Those of `kept` that a sweep depends on, and that are not as sweepgate ships them.
     differing: list[str] = field(default_factory=list)
     # InferenceX's workflows and scripts that ours take the place of.
     superseded: list[str] = field(default_factory=list)
 
 
 def adopt(project: Project, source: str, *, replace: bool = False) -> Adoption:
-    root, adoption = project.git.root, Adoption()
-    files = _files(project, source)
-    old_scripts = [
-        name for name in _DROP_INS if (root / name).exists() and (root / name).read_bytes() != template(name)
-    ]
-    adoption.superseded = _old_workflows(project) + old_scripts
+    """Give a repository the files that it lacks. Its workflows will install sweepgate from `source`.
+
+    No file is overwritten, so running this again is safe. Only `replace` removes any: the superseded workflows go,
+    and the superseded scripts are swapped for the drop-in ones.
+    """
+    files = _wanted_files(project, source)
+    old_scripts = superseded_scripts(project)
+    adoption = Adoption(superseded=superseded_workflows(project) + old_scripts)
+
     if replace and adoption.superseded:
-        head = project.git.find_commit("HEAD")
-        if unsaved := [
-            name
-            for name in adoption.superseded
-            if not head or project.git.read(head, name) != (root / name).read_bytes()
-        ]:
-            raise usage_error(f"{', '.join(unsaved)} would be lost", "Commit it first, so that git keeps it.")
+        _require_committed(project, adoption.superseded)
         for name in adoption.superseded:
-            (root / name).unlink()
-        files |= {name: template(name) for name in old_scripts}
+            (project.git.root / name).unlink()
+        for name in old_scripts:
+            files[name] = template(name)
+
     for name, content in files.items():
-        if (root / name).exists() or (root / name).is_symlink():
+        path = project.git.root / name
+        # A link that leads nowhere is the user's too.
+        if path.exists() or path.is_symlink():
             adoption.kept.append(name)
-            if name in _WIRING and project.tree.read(name) != content:
+            if name in REQUIRED_FILES and project.tree.read(name) != content:
                 adoption.differing.append(name)
         else:
-            write_atomically(root / name, content)
-            if content.startswith(b"#!"):
-                (root / name).chmod(0o755)
+            _write(path, content)
             adoption.written.append(name)
     return adoption
 
 
-def installed_from() -> str:
-    """Where pip can get this very sweepgate, or "" if that is not known."""
-    try:
-        origin = json.loads(metadata.distribution("sweepgate").read_text("direct_url.json") or "{}")
-    except metadata.PackageNotFoundError:
-        return ""
-    url, vcs = origin.get("url", ""), origin.get("vcs_info")
-    return f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if vcs else str(url)
+def _wanted_files(project: Project, source: str) -> dict[str, bytes]:
+    """The content of each file that the repository should have, by path."""
+    files = {name: template(name) for name in REQUIRED_FILES}
+    files[_EXAMPLE_SCRIPT] = template(_EXAMPLE_SCRIPT)
+    files[SOURCE_FILE] = f"{source}\n".encode()
+    files[_settings_path(project)] = template(".github/configs/sweepgate.yaml")
+
+    example_master = f"{project.config_folder}/cpu-master.yaml"
+    has_own_configs = any(path != example_master for path in project.master_files)
+    if has_own_configs:
+        # The example must not join a fork's own sweeps unasked.
+        files[f"{example_master}.example"] = _example_config()
+    else:
+        files[example_master] = _example_config()
+        files[project.runners_file] = template(".github/configs/runners.yaml")
+        files[CHANGELOG] = _EXAMPLE_CHANGELOG.encode()
+    return files
 
 
-def template(name: str) -> bytes:
-    return (_TEMPLATES / name).read_bytes()
+def _settings_path(project: Project) -> str:
+    """Where the settings are, or else beside the configs."""
+    if project.settings_file in project.tree.paths:
+        return project.settings_file
+    return f"{project.config_folder}/sweepgate.yaml"
 
 
-def _files(project: Project, source: str) -> dict[str, bytes]:
-    files = {name: template(name) for name in (*_WIRING, _EXAMPLE_SCRIPT)}
-    has_settings = project.settings_file in project.tree.paths
-    settings = project.settings_file if has_settings else f"{project.config_folder}/sweepgate.yaml"
-    files |= {SOURCE_FILE: f"{source}\n".encode(), settings: template(".github/configs/sweepgate.yaml")}
-    blocks = template(".github/configs/cpu-master.yaml").split(b"\n\n")
-    example = next(block for block in blocks if block.startswith(_EXAMPLE_KEY.encode())).rstrip() + b"\n"
-    master = f"{project.config_folder}/cpu-master.yaml"
-    if set(project.master_files) - {master}:  # it must not join a fork's own sweeps unasked
-        return files | {f"{master}.example": example}
-    entry = f"- config-keys: [{_EXAMPLE_KEY}]\n  description: Add a CPU example\n  pr-link: auto\n"
-    return files | {
-        master: example,
-        project.runners_file: template(".github/configs/runners.yaml"),
-        CHANGELOG: entry.encode(),
-    }
+def _example_config() -> bytes:
+    """One config out of sweepgate's own master file, in which blank lines part them."""
+    master = template(".github/configs/cpu-master.yaml")
+    for block in master.split(b"\n\n"):
+        if block.startswith(_EXAMPLE_KEY.encode()):
+            return block.rstrip() + b"\n"
+    raise AssertionError(f"the shipped cpu-master.yaml lacks {_EXAMPLE_KEY}")
 
 
-def _old_workflows(project: Project) -> list[str]:
-    """Those that run InferenceX's planner, and then the reusable ones that only they call, or that call them."""
-    paths = [path for path in project.tree.listing(".github/workflows") if path not in _WIRING]
-    texts = {path: "\n".join(code for _, code in code_lines(project.tree.read(path) or b"")) for path in paths}
-    old = {
-        path
-        for path, text in texts.items()
-        if re.search(r"(process_changelog|generate_sweep_configs)\.py", text) and "pytest" not in text
-    }
-    callers = {path: {other for other, text in texts.items() if f"./{path}" in text} for path in paths}
-    for _ in paths:
-        old |= {caller for path in old for caller in callers[path]}
-        old |= {path for path in paths if callers[path] and callers[path] <= old}
-    return sorted(old)
+def _require_committed(project: Project, names: list[str]) -> None:
+    """Refuse to remove files that git could not bring back as they are."""
+    head = project.git.find_commit("HEAD")
+    uncommitted = []
+    for name in names:
+        path = project.git.root / name
+        if head is None or project.git.read(head, name) != path.read_bytes():
+            uncommitted.append(name)
+    if uncommitted:
+        raise usage_error(f"{', '.join(uncommitted)} would be lost", "Commit it first, so that git keeps it.")
+
+
+def _write(path: Path, content: bytes) -> None:
+    write_atomically(path, content)
+    is_script = content.startswith(b"#!")
+    if is_script:
+        path.chmod(0o755)

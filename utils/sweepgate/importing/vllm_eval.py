@@ -3,6 +3,7 @@
 import shlex
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 from pydantic import ConfigDict
 
@@ -14,10 +15,19 @@ from sweepgate.config.values import Concurrency, Count, Share, Size, Tokens
 from sweepgate.importing.recipe import Recipe, slug
 
 CAVEAT = "vLLM's thresholds come from its own prompt and scorer. Measure each model before you rely on its gate"
-_QUESTIONS = 1319
+
+# These files name no runner.
+_RUNNER = "mi355x"
+_GSM8K_QUESTIONS = 1319
+# vLLM's test adds these to every server's arguments.
+_IMPLIED_FLAGS = ("--trust-remote-code", "--disable-uvicorn-access-log")
+# A typo in one of these would silently give its default.
+_OPTIONAL_FIELDS = ("tolerance", "server_args", "max_tokens")
 
 
 class VllmEval(Model):
+    """One config file. The defaults are those of vLLM's test."""
+
     model_config = ConfigDict(extra="allow", protected_namespaces=())
 
     model_name: str
@@ -32,35 +42,72 @@ class VllmEval(Model):
     startup_max_wait_seconds: Size = 1200
 
 
-def read_evals(path: Path, runner: str) -> list[Recipe]:
-    """A config file, or a `.txt` list of them."""
-    if path.suffix != ".txt":
-        return [_recipe(path, runner)]
-    names = [line.strip() for line in decode(path.read_bytes(), str(path)).splitlines()]
-    return each(lambda name: _recipe(path.parent / name, runner), [name for name in names if name and name[0] != "#"])
+def read_evals(path: Path) -> list[Recipe]:
+    """The recipe of a config file, or those of a `.txt` file that lists config files beside it."""
+    if path.suffix == ".txt":
+        return each(_read_eval, _listed_files(path))
+    return [_read_eval(path)]
 
 
-def _recipe(path: Path, runner: str) -> Recipe:
+def _listed_files(listing: Path) -> list[Path]:
+    text = decode(listing.read_bytes(), str(listing))
+    paths = []
+    for line in text.splitlines():
+        name = line.strip()
+        if name and not name.startswith("#"):
+            paths.append(listing.parent / name)
+    return paths
+
+
+def _read_eval(path: Path) -> Recipe:
     document = load_document(path)
-    found = validate_document(VllmEval, document)
-    env = {"VLLM_ENGINE_READY_TIMEOUT_S": str(found.startup_max_wait_seconds)} | found.env
+    config = validate_document(VllmEval, document)
     try:
-        arguments = shlex.split(found.server_args)
-        arguments += [flag for flag in ("--trust-remote-code", "--disable-uvicorn-access-log") if flag not in arguments]
-        recipe = Recipe(f"{slug(path.stem)}-vllm-gsm8k", path.stem, "vllm", found.model_name, runner, arguments, env)
-        recipe.topology()
+        recipe = Recipe(
+            key=f"{slug(path.stem)}-vllm-gsm8k",
+            title=path.stem,
+            engine="vllm",
+            model=config.model_name,
+            runner=_RUNNER,
+            arguments=_server_arguments(config),
+            env={"VLLM_ENGINE_READY_TIMEOUT_S": str(config.startup_max_wait_seconds), **config.env},
+            accuracy=_accuracy(config),
+            losses=_unknown_fields(config),
+        )
+        recipe.topology()  # refuses sizes that are not numbers
     except ValueError as error:
-        raise InputError(
-            document.place("server_args").error("schema", f"server_args: {error}", "Correct it.")
-        ) from None
-    recipe.accuracy = {
-        "threshold": float(found.accuracy_threshold),
-        "tolerance": float(found.tolerance),
-        "filter": "flexible",
-    }
-    recipe.accuracy |= {"questions": min(found.num_questions, _QUESTIONS), "shots": found.num_fewshot}
-    recipe.accuracy |= {"max-tokens": found.max_tokens, "conc": found.max_concurrency}
-    for name in found.model_extra or {}:
-        hint = did_you_mean(name, ["tolerance", "server_args", "max_tokens"])
-        recipe.losses.append(f"`{name}`" + (f" ({hint})" if hint else ""))
+        finding = document.place("server_args").error("schema", f"server_args: {error}", "Correct it.")
+        raise InputError(finding) from None
     return recipe
+
+
+def _server_arguments(config: VllmEval) -> list[str]:
+    """Raises ValueError for a quote that is never closed."""
+    arguments = shlex.split(config.server_args)
+    for flag in _IMPLIED_FLAGS:
+        if flag not in arguments:
+            arguments.append(flag)
+    return arguments
+
+
+def _accuracy(config: VllmEval) -> dict[str, Any]:
+    return {
+        "threshold": float(config.accuracy_threshold),
+        "tolerance": float(config.tolerance),
+        "filter": "flexible",
+        "questions": min(config.num_questions, _GSM8K_QUESTIONS),
+        "shots": config.num_fewshot,
+        "max-tokens": config.max_tokens,
+        "conc": config.max_concurrency,
+    }
+
+
+def _unknown_fields(config: VllmEval) -> list[str]:
+    phrases = []
+    for name in config.model_extra or {}:
+        hint = did_you_mean(name, _OPTIONAL_FIELDS)
+        if hint:
+            phrases.append(f"`{name}` ({hint})")
+        else:
+            phrases.append(f"`{name}`")
+    return phrases

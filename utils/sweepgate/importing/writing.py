@@ -1,13 +1,12 @@
-"""Writes imported recipes into a repository, all or none. A later import replaces an earlier one's files."""
+"""Writes imported recipes into a repository, all or none.
 
-import io
+A later import replaces an earlier one's files. To make that safe, each file carries a mark with the digest of the rest
+of its text, which shows that an import wrote it and whether it has been edited since.
+"""
+
 import re
-from typing import Any
 
-import yaml
-from ruamel.yaml import YAML
-
-from sweepgate.adopt.setup import LIBRARY, template
+from sweepgate.adopt.templates import SCRIPT_LIBRARY, template
 from sweepgate.base.files import digest, write_atomically
 from sweepgate.base.findings import usage_error
 from sweepgate.base.text import decode
@@ -15,92 +14,77 @@ from sweepgate.config.document import parse
 from sweepgate.config.model import validate_document
 from sweepgate.config.project import Project, catalog_of
 from sweepgate.config.runners import Runners
+from sweepgate.importing.configs import master_text
 from sweepgate.importing.recipe import Recipe, slug
+from sweepgate.importing.runners import Hardware, runners_text
+from sweepgate.importing.scripts import script_of
 
-_MARK = re.compile(r"(?m)^# Written by `sweepgate import` \((\w+)\)\.\n")
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def represent_dict(self, data: Any) -> yaml.MappingNode:
-        # A search-space entry goes on one line, as people write it.
-        return self.represent_mapping("tag:yaml.org,2002:map", data.items(), flow_style="conc-list" in data)
+# The line "# Written by `sweepgate import` (3fa91c07)."
+_MARK = re.compile(r"^# Written by `sweepgate import` \((?P<digest>\w+)\)\.\n", re.MULTILINE)
+_DIGEST_LENGTH = 8
 
 
-_Dumper.add_representer(dict, _Dumper.represent_dict)
-
-
-def with_unique_keys(recipes: list[Recipe]) -> list[Recipe]:
-    """Catalogues reuse names. Exact repeats are dropped, and the rest told apart by their titles."""
-    kept: dict[str, Recipe] = {}
-    for recipe in recipes:
-        content = [recipe.config(""), recipe.script().partition("\n")[2]]
-        if (
-            recipe.key in kept
-            and [kept[recipe.key].config(""), kept[recipe.key].script().partition("\n")[2]] == content
-        ):
-            continue
-        options = (recipe.key, f"{slug(recipe.title)}-{recipe.engine}", f"{recipe.key}-{digest(content)[:6]}")
-        recipe.key = next((key for key in options if key not in kept), options[-1])
-        kept[recipe.key] = recipe
-    return list(kept.values())
-
-
-def write_import(project: Project, name: str, recipes: list[Recipe], image: str, hardware: dict[str, Any]) -> str:
-    """Returns the master file."""
+def write_import(project: Project, name: str, recipes: list[Recipe], image: str, hardware: Hardware) -> str:
+    """Write the master file `NAME-master.yaml` and all that its configs need. Returns the master file's path."""
     master = f"{project.config_folder}/{slug(name)}-master.yaml"
-    configs = (yaml.dump({r.key: r.config(image)}, Dumper=_Dumper, sort_keys=False, width=200) for r in recipes)
-    files = {master: _marked("", "\n".join(configs))}
-    files |= {recipe.script_path: _marked("#!/usr/bin/env bash\n", recipe.script()) for recipe in recipes}
+    files = {master: _marked(master_text(recipes, image))}
+    for recipe in recipes:
+        files[recipe.script_path] = _marked(script_of(recipe), shebang="#!/usr/bin/env bash\n")
     for path in files:
         _require_replaceable(project, path)
-    runners = _with_labels(project, {recipe.runner: hardware.get(recipe.runner) for recipe in recipes})
-    others = [project.document(path) for path in project.master_files if path != master]
-    checked = validate_document(Runners, parse(project.runners_file, runners.encode()))
-    catalog_of([*others, parse(master, files[master].encode())], checked).admit(recipe.key for recipe in recipes)
 
-    for path, text in {**files, project.runners_file: runners}.items():
-        write_atomically(project.git.root / path, text)
-    for path in (path for path in LIBRARY if project.tree.read(path) is None):
-        write_atomically(project.git.root / path, template(path))
+    labels = [recipe.runner for recipe in recipes]
+    files[project.runners_file] = runners_text(project, labels, hardware)
+    _require_valid_configs(project, files, master, recipes)
+
+    root = project.git.root
+    for path, text in files.items():
+        write_atomically(root / path, text)
+    for path in SCRIPT_LIBRARY:
+        if project.tree.read(path) is None:
+            write_atomically(root / path, template(path))
     for recipe in recipes:
-        (project.git.root / recipe.script_path).chmod(0o755)
+        (root / recipe.script_path).chmod(0o755)
     return master
 
 
-def _marked(top: str, body: str) -> str:
-    return f"{top}# Written by `sweepgate import` ({digest(top + body)[:8]}).\n{body}"
+def _marked(body: str, shebang: str = "") -> str:
+    mark = f"# Written by `sweepgate import` ({_short_digest(shebang + body)}).\n"
+    return shebang + mark + body
+
+
+def _short_digest(text: str) -> str:
+    return digest(text)[:_DIGEST_LENGTH]
 
 
 def _require_replaceable(project: Project, path: str) -> None:
-    if (data := project.tree.read(path)) is None:
+    """Refuse to overwrite a file of the user's own, or edits that git could not bring back."""
+    content = project.tree.read(path)
+    if content is None:
         return
-    mark, head = _MARK.search(text := decode(data, path)), project.git.find_commit("HEAD")
+    text = decode(content, path)
+    mark = _MARK.search(text)
     if not mark:
         raise usage_error(f"{path} exists, and no import wrote it", "Pass another --name, or move the file.")
-    if mark[1] != digest(_MARK.sub("", text, count=1))[:8] and not (head and project.git.read(head, path) == data):
+
+    text_without_mark = _MARK.sub("", text, count=1)
+    is_edited = mark["digest"] != _short_digest(text_without_mark)
+    if is_edited and not _is_committed(project, path, content):
         raise usage_error(f"your edits to {path} would be lost", "Commit them first.")
 
 
-def _with_labels(project: Project, labels: dict[str, Any]) -> str:
-    """The text of runners.yaml with the new labels, and its comments kept."""
-    old = decode(project.tree.read(project.runners_file) or b"", project.runners_file)
-    if not (new := {label: facts for label, facts in labels.items() if label not in project.runners.labels}):
-        return old
-    editor, text = YAML(), io.StringIO()
-    editor.preserve_quotes, editor.width = True, 200
-    data = editor.load(old) or {}
-    data = data if not data or data.keys() & Runners.model_fields.keys() else {"labels": data}
-    for label, facts in new.items():
-        for part, value in (
-            ("labels", []),
-            ("hardware", facts),
-            ("launch", {"backend": "docker", "gpu-vendor": "amd"}),
-        ):
-            if value or part == "labels":
-                data[part] = data.get(part) or {}
-                data[part].setdefault(label, value)
-    editor.dump(data, text)
-    return text.getvalue()
+def _is_committed(project: Project, path: str, content: bytes) -> bool:
+    head = project.git.find_commit("HEAD")
+    if head is None:
+        return False
+    return project.git.read(head, path) == content
+
+
+def _require_valid_configs(project: Project, files: dict[str, str], master: str, recipes: list[Recipe]) -> None:
+    """Load the configs as they would be with these files, so that an import never leaves the repository broken."""
+    masters = [project.document(path) for path in project.master_files if path != master]
+    runners_document = parse(project.runners_file, files[project.runners_file].encode())
+    runners = validate_document(Runners, runners_document)
+    masters.append(parse(master, files[master].encode()))
+    catalog = catalog_of(masters, runners)
+    catalog.admit([recipe.key for recipe in recipes])
