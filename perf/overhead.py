@@ -8,27 +8,49 @@ from pathlib import Path
 
 from perf.measuring import ROOT, Figure, medians
 
+ROUNDS = 3
 POINTS = 10
-CONFIG = f"""instant:
-  {{ image: none, model: m, model-prefix: m, precision: x, framework: x, runner: cpu, script: benchmarks/serve.sh,
-    seq-len-configs: [{{ isl: 16, osl: 2, search-space: [{{ tp: 1, conc-list: {list(range(1, POINTS + 1))} }}] }}] }}
+CONCURRENCIES = list(range(1, POINTS + 1))
+CONFIG = f"""\
+instant:
+  image: none
+  model: m
+  model-prefix: m
+  precision: x
+  framework: x
+  runner: cpu
+  script: benchmarks/serve.sh
+  seq-len-configs:
+  - isl: 16
+    osl: 2
+    search-space:
+    - {{ tp: 1, conc-list: {CONCURRENCIES} }}
 """
-SCRIPT = f"""source benchmarks/sweepgate.sh
+SCRIPT = f"""\
+source benchmarks/sweepgate.sh
 client --no-tokenizer
 serve {sys.executable} {ROOT}/tests/scripted_server.py --port "$PORT" --ttft 0 --itl 0
 """
 
 
 def figures() -> Iterator[Figure]:
+    sweepgate = [sys.executable, "-m", "sweepgate"]
+    on_shared_server = [*sweepgate, "run", "instant"]
+    on_own_servers = [*on_shared_server, "--fresh-server"]
     with tempfile.TemporaryDirectory() as scratch:
         repo = Path(scratch)
-        for name, text in {"configs/a-master.yaml": CONFIG, "benchmarks/serve.sh": SCRIPT}.items():
-            (repo / name).parent.mkdir()
-            (repo / name).write_text(text)
-        shutil.copy(ROOT / "benchmarks/sweepgate.sh", repo / "benchmarks")
-        run = [sys.executable, "-m", "sweepgate", "run", "instant"]
-        shared, fresh = medians(run, [*run, "--fresh-server"], cwd=repo, rounds=3)
-    yield Figure("seconds per point, on a shared server", shared.seconds / POINTS, 1)
-    yield Figure("seconds per point, each with its own server", fresh.seconds / POINTS, 1)
-    [check] = medians([sys.executable, "-m", "sweepgate", "check", "--base-ref", "HEAD"], rounds=3)
-    yield Figure("seconds for `sweepgate check` of this repository", check.seconds, 3)
+        _write_repository(repo)
+        shared, fresh = medians(on_shared_server, on_own_servers, cwd=repo, rounds=ROUNDS)
+    yield Figure("seconds per point, on a shared server", shared.seconds / POINTS, most=1)
+    yield Figure("seconds per point, each with its own server", fresh.seconds / POINTS, most=1)
+
+    [check] = medians([*sweepgate, "check", "--base-ref", "HEAD"], rounds=ROUNDS)
+    yield Figure("seconds for `sweepgate check` of this repository", check.seconds, most=3)
+
+
+def _write_repository(repo: Path) -> None:
+    (repo / "configs").mkdir()
+    (repo / "configs/a-master.yaml").write_text(CONFIG)
+    (repo / "benchmarks").mkdir()
+    (repo / "benchmarks/serve.sh").write_text(SCRIPT)
+    shutil.copy(ROOT / "benchmarks/sweepgate.sh", repo / "benchmarks")

@@ -1,0 +1,1 @@
+"""The pages and schemas that `generate_references.py` writes, one module for each kind."""
