@@ -2,111 +2,186 @@
 
 import json
 import re
+import subprocess
 import sys
 import threading
 import time
+from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
+from pathlib import Path
+from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
-PAGE = 2  # small, so that every list is paged
+TOKEN = "stand-in-token"
+# Small, so that every list is paged.
+PAGE = 2
+LONGEST_DESCRIPTION = 140
+LONGEST_COMMENT = 65536
+
+
+@dataclass
+class Fault:
+    """A canned reply, given once in place of the real one, to the first call that matches the pattern."""
+
+    pattern: str
+    status: int
+    headers: dict
+    message: str
+    delay: float
 
 
 class GitHub(ThreadingHTTPServer):
-    def __init__(self, port=0, **state):
+    """The repository `o/r`, with one pull request. A call is written as in `GET /pulls/7`."""
+
+    def __init__(self, port=0, pull=None, runs=(), comments=(), statuses=()):
         super().__init__(("127.0.0.1", port), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.state = {"permissions": {"maintainer": "write"}, "pull": {}, "runs": [], "comments": [], "statuses": []}
-        self.state |= {"calls": []} | state
-        # Pairs of a route's pattern and a canned (status, headers, delay), each used once.
+        self.permissions = {"maintainer": "write"}
+        self.pull = pull or {}
+        self.runs = list(runs)
+        self.comments = list(comments)
+        self.statuses = list(statuses)
+        self.calls = []
         self.faults = []
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(0.001,), daemon=True).start()
 
-    def __getattr__(self, name):
-        return self.__dict__["state"][name]
+    def state(self):
+        return {
+            "pull": self.pull,
+            "runs": self.runs,
+            "comments": self.comments,
+            "statuses": self.statuses,
+            "calls": self.calls,
+        }
 
     def writes(self):
         return [call for call in self.calls if not call.startswith("GET")]
 
+    def cancelled(self):
+        """The ids of the runs that it was asked to cancel."""
+        return [int(call.split("/")[-2]) for call in self.calls if call.endswith("/cancel")]
+
+    def fail(self, pattern, status, headers=None, *, message="Planted", delay=0, times=1):
+        self.faults += [Fault(pattern, status, headers or {}, message, delay)] * times
+
+    def take_fault(self, call):
+        for fault in self.faults:
+            if re.search(fault.pattern, call):
+                self.faults.remove(fault)
+                return fault
+        return None
+
     def handle_error(self, *_):
-        pass
+        """A client that has timed out is gone before its reply."""
 
     def answer(self, call, body, query):
+        """The HTTP status and the JSON of the reply."""
         if match := re.fullmatch(r"GET /collaborators/(.+)/permission", call):
             return 200, {"permission": self.permissions.get(match[1], "read"), "user": {"login": match[1]}}
         if re.fullmatch(r"(GET|PATCH) /pulls/\d+", call):
             self.pull.update(body or {})
             return 200, self.pull
+
         if match := re.fullmatch(r"GET /commits/(\w+)/statuses", call):
             return 200, [status for status in reversed(self.statuses) if status["sha"] == match[1]]
         if match := re.fullmatch(r"POST /statuses/(\w+)", call):
-            if len(body["description"]) > 140:
+            if len(body["description"]) > LONGEST_DESCRIPTION:
                 return 422, {"message": "Validation Failed"}
-            self.statuses.append({"target_url": None} | body | {"sha": match[1]})
+            self.statuses.append({"target_url": None, **body, "sha": match[1]})
             return 201, body
-        if body and len(body.get("body", "")) > 65536:
+
+        if body and len(body.get("body", "")) > LONGEST_COMMENT:
             return 422, {"message": "Body is too long (maximum is 65536 characters)"}
         if re.fullmatch(r"GET /issues/\d+/comments", call):
             return 200, self.comments
         if re.fullmatch(r"POST /issues/\d+/comments", call):
-            self.comments.append(
-                body | {"id": len(self.comments), "user": {"login": "github-actions[bot]", "type": "Bot"}}
-            )
+            author = {"login": "github-actions[bot]", "type": "Bot"}
+            self.comments.append({**body, "id": len(self.comments), "user": author})
             return 201, self.comments[-1]
         if match := re.fullmatch(r"PATCH /issues/comments/(\d+)", call):
             self.comments[int(match[1])].update(body)
             return 200, body
+
         if re.fullmatch(r"POST /issues/\d+/labels", call):
             self.pull["labels"] += [{"name": name} for name in body["labels"]]
             return 200, self.pull["labels"]
         if match := re.fullmatch(r"DELETE /issues/\d+/labels/(.+)", call):
             self.pull["labels"].remove({"name": match[1]})
             return 200, self.pull["labels"]
+
         if call == "GET /actions/workflows/sweep.yml/runs":
             return 200, {"workflow_runs": [run for run in self.runs if [run["status"]] == query["status"]]}
         if match := re.fullmatch(r"GET /actions/runs/(\d+)", call):
-            return 200, next(run for run in self.runs if run["id"] == int(match[1]))
-        if match := re.fullmatch(r"POST /actions/runs/\d+/(cancel|rerun-failed-jobs)", call):
-            return (202 if match[1] == "cancel" else 201), {}
+            [run] = [run for run in self.runs if run["id"] == int(match[1])]
+            return 200, run
+        if re.fullmatch(r"POST /actions/runs/\d+/cancel", call):
+            return 202, {}
+        if re.fullmatch(r"POST /actions/runs/\d+/rerun-failed-jobs", call):
+            return 201, {}
         return 404, {"message": "Not Found"}
 
 
 class Handler(BaseHTTPRequestHandler):
     def respond(self):
-        github, url = self.server, urlsplit(self.path)
-        call, query = f"{self.command} {unquote(url.path).removeprefix('/repos/o/r')}", parse_qs(url.query)
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length") or 0)) or "null")
+        github = self.server
+        url = urlsplit(self.path)
+        call = f"{self.command} {unquote(url.path).removeprefix('/repos/o/r')}"
         github.calls.append(call)
+        length = int(self.headers.get("Content-Length") or 0)
+        body = json.loads(self.rfile.read(length) or "null")
+
+        if fault := github.take_fault(call):
+            time.sleep(fault.delay)
+            self.send(fault.status, {"message": fault.message}, fault.headers)
+            return
+        if self.headers["Authorization"] != f"Bearer {TOKEN}":
+            self.send(401, {"message": "Bad credentials"}, {})
+            return
+
+        status, reply = github.answer(call, body, parse_qs(url.query))
         headers = {}
-        if fault := next((fault for fault in github.faults if re.search(fault[0], call)), None):
-            github.faults.remove(fault)
-            (status, headers, delay), reply = fault[1], {"message": "Planted"}
-            time.sleep(delay)
-        elif self.headers["Authorization"] != "Bearer stand-in-token":
-            status, reply = 401, {"message": "Bad credentials"}
-        else:
-            status, reply = github.answer(call, body, query)
         if self.command == "GET" and isinstance(reply, list):
-            page = int(query.get("page", [1])[0])
-            if len(reply) > page * PAGE:
-                headers = {"Link": f'<{github.url}{url.path}?page={page + 1}>; rel="next"'}
-            reply = reply[(page - 1) * PAGE : page * PAGE]
+            reply, headers = self.page_of(reply, url)
+        elif "workflow_runs" in reply:
+            reply["workflow_runs"], headers = self.page_of(reply["workflow_runs"], url)
+        self.send(status, reply, headers)
+
+    do_GET = do_POST = do_PATCH = do_DELETE = respond  # noqa: N815
+
+    def page_of(self, items, url):
+        """The items of the page that the URL asks for, and the headers that lead to the next."""
+        query = parse_qs(url.query)
+        page = int(query.get("page", [1])[0])
+        end = page * PAGE
+        headers = {}
+        if len(items) > end:
+            next_query = urlencode(query | {"page": page + 1}, doseq=True)
+            headers["Link"] = f'<{self.server.url}{url.path}?{next_query}>; rel="next"'
+        return items[end - PAGE : end], headers
+
+    def send(self, status, reply, headers):
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(json.dumps(reply).encode())
 
-    do_GET = do_POST = do_PATCH = do_DELETE = respond  # noqa: N815
-
     def log_message(self, *_):
         pass
 
 
 def pull_request(head, *labels, source="o/r", **fields):
-    repository = {"full_name": source, "pushed_at": "2026-01-01T10:00:00Z"}
-    pull = {"number": 7, "title": "Tune", "state": "open", "draft": False, "user": {"login": "author"}}
-    pull |= {"head": {"sha": head, "ref": "pr", "repo": repository}, "base": {"ref": "main"}}
-    return pull | {"labels": [{"name": name} for name in labels]} | fields
+    """Pull request 7. The repository of its branch was last pushed to at 10:00."""
+    pull = {
+        "number": 7,
+        "title": "Tune",
+        "state": "open",
+        "draft": False,
+        "user": {"login": "author"},
+        "head": {"sha": head, "ref": "pr", "repo": {"full_name": source, "pushed_at": "2026-01-01T10:00:00Z"}},
+        "base": {"ref": "main"},
+        "labels": [{"name": name} for name in labels],
+    }
+    return pull | fields
 
 
 def comment_event(body, login="maintainer", at="2026-01-01T11:00:00Z"):
@@ -114,12 +189,25 @@ def comment_event(body, login="maintainer", at="2026-01-01T11:00:00Z"):
     return {"action": "created", "comment": comment, "issue": {"number": 7, "pull_request": {"url": "x"}}}
 
 
-if __name__ == "__main__":
-    # STATE_FILE COMMAND...: serves on a fixed port for as long as the command runs, then saves its state.
-    import subprocess
-    from pathlib import Path
+def sweep_run(run_id, number=7, **fields):
+    """A run of sweep.yml for a pull request, by default an unfinished one."""
+    run = {"id": run_id, "status": "in_progress", "display_title": f"Sweep of PR {number}", "event": "pull_request"}
+    return run | fields
 
-    github = GitHub(18080, **json.loads(Path(sys.argv[1]).read_text()))
-    code = subprocess.call(sys.argv[2:])
-    Path(sys.argv[1]).write_text(json.dumps(github.state))
-    sys.exit(code)
+
+def status_from(run_id, commit, context="sweepgate", state="pending"):
+    """A commit status that this run set."""
+    link = f"https://github.com/o/r/actions/runs/{run_id}"
+    return {"sha": commit, "context": context, "state": state, "description": "", "target_url": link}
+
+
+def main(state_file, *command):
+    """Serve on a fixed port for as long as the command runs. The file holds the state before, and then after."""
+    github = GitHub(18080, **json.loads(Path(state_file).read_text()))
+    code = subprocess.call(command)
+    Path(state_file).write_text(json.dumps(github.state()))
+    return code
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,64 +1,117 @@
-"""The first job of a sweep: does this event ask for one, and may it?"""
+"""The step `admit`, the first of a sweep: does this event ask for one, and may it have one?"""
 
 from contextlib import suppress
+from typing import Any
 
 from sweepgate.base.findings import usage_error
 from sweepgate.config.policy import Policy
 from sweepgate.github.api import ApiError
-from sweepgate.github.comment_commands import obey_comment
-from sweepgate.github.pulls import PullRequest, cancel_sweeps, set_status
-from sweepgate.github.request import Request, request_for_pull, steering_labels, suites_for
-from sweepgate.github.workflow import Workflow, variable
+from sweepgate.github.cancelling import cancel_sweeps
+from sweepgate.github.comment_commands import request_for_comment
+from sweepgate.github.pulls import PullRequest, set_status
+from sweepgate.github.request import Request, labels_that_affect_sweeps, request_for_pull, suites_for
+from sweepgate.github.workflow import Workflow, set_flag_output, set_output, variable
 
 
 def admit(workflow: Workflow, policy: Policy) -> Request | None:
-    """None means that nothing starts, nothing is cancelled and no status changes."""
-    handlers = {"pull_request": _pull, "push": _push, "workflow_dispatch": _dispatch, "issue_comment": obey_comment}
-    if workflow.event_name not in handlers:
-        raise usage_error(f"sweeps do not start on `{workflow.event_name}`", f"Use {', '.join(handlers)}.")
-    request = handlers[workflow.event_name](workflow, policy)
-    if request and request.pr and request.can_report and not request.selection:
+    """The sweep that the workflow's event asks for, or None if it asks for none.
+
+    A pull request's new sweep also takes the place of its older ones, if this run's token can write.
+    A `/sweep` of a selection does not: it runs beside them and has a status of its own.
+    """
+    request = _request_for_event(workflow, policy)
+    if request is None:
+        return None
+
+    if request.pr and request.can_report and not request.selection:
         set_status(workflow, request.ref, policy.status, "pending", "Planning and measuring")
-        with suppress(ApiError):  # an older sweep that goes on costs less than this one not starting
+        # An older sweep that goes on costs less than this one not starting.
+        with suppress(ApiError):
             cancel_sweeps(workflow, request.pr)
     return request
 
 
-def _pull(workflow: Workflow, policy: Policy) -> Request | None:
-    event = workflow.event
-    pull = PullRequest.of(event["pull_request"], workflow.repository)
-    unrelated = event.get("action") in ("labeled", "unlabeled") and event["label"]["name"] not in steering_labels(
-        policy
-    )
-    unrelated |= event.get("action") == "edited" and "base" not in event.get("changes", {})
-    return None if unrelated or not pull.open else request_for_pull(pull, policy)
+def set_admit_outputs(request: Request | None) -> None:
+    """Hand the request to the workflow's other jobs."""
+    if request:
+        set_output("request", request.as_json())
+        set_output("ref", request.ref)
+        set_flag_output("gpus", request.may_use_gpus)
+    set_flag_output("ignored", request is None)
 
 
-def _push(workflow: Workflow, policy: Policy) -> Request | None:
+def _request_for_event(workflow: Workflow, policy: Policy) -> Request | None:
+    handlers = {
+        "pull_request": _request_for_pull_event,
+        "push": _request_for_push,
+        "workflow_dispatch": _request_for_dispatch,
+        "issue_comment": request_for_comment,
+    }
+    handler = handlers.get(workflow.event_name)
+    if handler is None:
+        raise usage_error(f"sweeps do not start on `{workflow.event_name}`", f"Use {', '.join(handlers)}.")
+    return handler(workflow, policy)
+
+
+def _request_for_pull_event(workflow: Workflow, policy: Policy) -> Request | None:
+    pull = PullRequest.from_json(workflow.event["pull_request"], workflow.repository)
+    if pull.open and _affects_sweep(workflow.event, policy):
+        return request_for_pull(pull, policy)
+    return None
+
+
+def _affects_sweep(event: Any, policy: Policy) -> bool:
+    """GitHub starts a run for any label and any edit. A new title or the label `bug` must not restart a sweep."""
+    action = event.get("action")
+    if action in ("labeled", "unlabeled"):
+        return event["label"]["name"] in labels_that_affect_sweeps(policy)
+    if action == "edited":
+        return "base" in event.get("changes", {})
+    return True
+
+
+def _request_for_push(workflow: Workflow, policy: Policy) -> Request | None:
     event = workflow.event
     if event.get("deleted"):
         return None
+
+    before = event["before"]
+    if not before.strip("0"):
+        # An id of only zeros marks a branch's first push, which has nothing to be compared with.
+        before = event["after"]
+
     return Request(
         ref=event["after"],
-        # A branch's first push has nothing to be compared with.
-        base_ref=event["before"] if event["before"].strip("0") else event["after"],
+        base_ref=before,
         can_report=True,
-        suites=suites_for(policy, frozenset()),
+        suites=suites_for(policy, labels=frozenset()),
         mode=policy.default_mode,
-        allow_rewrite=True,  # it has been merged; refusing now would only leave it unmeasured
+        # The change has been merged. Refusing it here would only leave it unmeasured.
+        allow_rewrite=True,
         timeout_minutes=policy.timeout_minutes,
     )
 
 
-def _dispatch(workflow: Workflow, policy: Policy) -> Request:
-    inputs = {name: str(value or "").strip() for name, value in (workflow.event.get("inputs") or {}).items()}
-    selections = [text for name in ("selection", "generate-cli-command") if (text := inputs.get(name))]
+def _request_for_dispatch(workflow: Workflow, policy: Policy) -> Request:
+    selection = _dispatch_input(workflow, "selection")
+    generator_command = _dispatch_input(workflow, "generate-cli-command")
+    refusal = None
+    if selection and generator_command:
+        refusal = "give a selection or a generate-cli-command, not both"
+
     return Request(
-        ref=inputs.get("ref") or variable("GITHUB_SHA"),
-        selection=selections[0] if selections else None,
-        refusal="give a selection or a generate-cli-command, not both" if len(selections) > 1 else None,
+        ref=_dispatch_input(workflow, "ref") or variable("GITHUB_SHA"),
+        selection=selection or generator_command or None,
+        refusal=refusal,
         mode=policy.default_mode,
         explicit=True,
-        dry_run=inputs.get("dry-run", "").lower() == "true",
+        dry_run=_dispatch_input(workflow, "dry-run").lower() == "true",
         timeout_minutes=policy.timeout_minutes,
     )
+
+
+def _dispatch_input(workflow: Workflow, name: str) -> str:
+    """A field of the dispatch form as text, which is empty if the field was left out."""
+    inputs = workflow.event.get("inputs") or {}
+    value = inputs.get(name) or ""
+    return str(value).strip()

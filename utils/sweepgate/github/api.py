@@ -2,81 +2,133 @@
 
 import time
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import Any
 
 import requests
 
 ATTEMPTS = 4
-TIMEOUT = 30.0
-# GitHub asks for a second between writes, and a minute after a limit that names no time.
-SECOND = 1.0
-LONGEST_WAIT = 900
+PAGE_SIZE = 100
+TIMEOUT_SECONDS = 30.0
+# GitHub asks for a second between writes, and for a minute after a rate limit that names no time.
+SECONDS_BETWEEN_WRITES = 1.0
+RATE_LIMIT_SECONDS = 60.0
+# A request that would have to wait longer fails at once.
+LONGEST_WAIT_SECONDS = 900
+# How much of a refusal's body goes into the error.
+_QUOTED_CHARACTERS = 200
 
 
 class ApiError(Exception):
-    pass
+    """A request that failed for good. `status` is the HTTP status of its last attempt, if that was refused."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
 
 
 class Api:
+    """Paths are relative to the repository, as in `/pulls/7`."""
+
     def __init__(self, url: str, repository: str, token: str) -> None:
-        self.origin, self.base = url.rstrip("/"), f"{url.rstrip('/')}/repos/{repository}"
-        self.session = requests.Session()
-        self.session.headers.update({"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"})
-        self.session.headers["Authorization"] = f"Bearer {token}"
-        self.last_write = 0.0
+        self._origin = url.rstrip("/")
+        self._repository_url = f"{self._origin}/repos/{repository}"
+        self._last_write = 0.0
+        self._session = requests.Session()
+        self._session.headers["Accept"] = "application/vnd.github+json"
+        self._session.headers["X-GitHub-Api-Version"] = "2022-11-28"
+        self._session.headers["Authorization"] = f"Bearer {token}"
 
     def get(self, path: str) -> Any:
-        return _json(self._send("GET", self.base + path))
+        response = self._send("GET", self._repository_url + path)
+        return _parse_body(response)
 
     def write(self, method: str, path: str, body: object = None, *, repeatable: bool = True) -> None:
-        """A write that is not `repeatable` is never sent again once it may have taken effect."""
-        time.sleep(max(self.last_write + SECOND - time.monotonic(), 0))
-        self._send(method, self.base + path, body, repeatable)
-        self.last_write = time.monotonic()
+        """Change something on GitHub.
+
+        A write that is not `repeatable`, such as a new comment, is never sent again once it may have taken effect.
+        """
+        earliest = self._last_write + SECONDS_BETWEEN_WRITES
+        time.sleep(max(earliest - time.monotonic(), 0))
+        self._send(method, self._repository_url + path, body, repeatable=repeatable)
+        self._last_write = time.monotonic()
 
     def pages(self, path: str, key: str | None = None) -> Iterator[Any]:
-        """The items of a list, which some routes wrap in an object under `key`."""
-        url: str | None = f"{self.base}{path}{'&' if '?' in path else '?'}per_page=100"
+        """The items of a list, fetched a page at a time. Some routes wrap the list in an object, under `key`."""
+        separator = "&" if "?" in path else "?"
+        url: str | None = f"{self._repository_url}{path}{separator}per_page={PAGE_SIZE}"
         while url:
-            if not url.startswith(f"{self.origin}/"):
+            if not url.startswith(f"{self._origin}/"):
                 raise ApiError("the next page is on another host, which must not see the token")
             response = self._send("GET", url)
-            if response.status_code != 204:
-                yield from _json(response)[key] if key else _json(response)
+            if response.status_code != HTTPStatus.NO_CONTENT:
+                page = _parse_body(response)
+                yield from page[key] if key else page
             url = response.links.get("next", {}).get("url")
 
-    def _send(self, method: str, url: str, body: object = None, repeatable: bool = True) -> requests.Response:
+    def _send(self, method: str, url: str, body: object = None, *, repeatable: bool = True) -> requests.Response:
+        """Send a request until it succeeds, and raise ApiError once another attempt is of no use."""
+        path = url.removeprefix(self._repository_url).partition("?")[0]
         for attempt in range(ATTEMPTS):
-            wait: float | None = 2**attempt if repeatable else None
             try:
-                response = self.session.request(method, url, json=body, timeout=TIMEOUT)
+                response = self._session.request(method, url, json=body, timeout=TIMEOUT_SECONDS)
             except requests.RequestException as error:
-                problem = type(error).__name__
+                failure = ApiError(f"{method} {path}: {type(error).__name__}")
+                wait = _backoff(attempt, repeatable=repeatable)
             else:
                 if response.ok:
                     return response
-                problem = f"HTTP {response.status_code} {response.text[:200]}"
-                if response.status_code < 500:
+                status = response.status_code
+                failure = ApiError(f"{method} {path}: HTTP {status} {response.text[:_QUOTED_CHARACTERS]}", status)
+                if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+                    wait = _backoff(attempt, repeatable=repeatable)
+                else:
                     wait = _rate_limit_wait(response, attempt)
-            if wait is None or wait > LONGEST_WAIT or attempt == ATTEMPTS - 1:
+
+            is_last_attempt = attempt == ATTEMPTS - 1
+            if wait is None or wait > LONGEST_WAIT_SECONDS or is_last_attempt:
                 break
-            time.sleep(wait * SECOND)
-        raise ApiError(f"{method} {url.removeprefix(self.base).partition('?')[0]}: {problem}")
+            time.sleep(wait)
+        raise failure
 
 
-def _json(response: requests.Response) -> Any:
+def _parse_body(response: requests.Response) -> Any:
     try:
         return response.json()
     except ValueError:
         raise ApiError(f"HTTP {response.status_code} with a body that is not JSON") from None
 
 
-def _rate_limit_wait(response: requests.Response, attempt: int) -> float | None:
-    headers = response.headers
-    if response.status_code not in (403, 429):
+def _backoff(attempt: int, *, repeatable: bool) -> float | None:
+    """The seconds to wait after a server error or a lost response, in an attempt counted from 0.
+
+    Such a request may have taken effect, so there is no retry, and the answer is None, unless it is repeatable.
+    """
+    if not repeatable:
         return None
-    if headers.get("retry-after", "").isdigit():
-        return int(headers["retry-after"])
-    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():
-        return max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1
-    return 60.0 * 2.0**attempt if response.status_code == 429 or "rate limit" in response.text.lower() else None
+    return 2.0**attempt
+
+
+def _rate_limit_wait(response: requests.Response, attempt: int) -> float | None:
+    """The seconds for which a rate limit holds, or None if the request was refused for another reason.
+
+    A request that met a rate limit has had no effect, so even one that is not repeatable can be sent again.
+    """
+    if response.status_code not in (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS):
+        return None
+
+    retry_after = response.headers.get("retry-after", "")
+    if retry_after.isdigit():
+        return int(retry_after)
+
+    quota_is_spent = response.headers.get("x-ratelimit-remaining") == "0"
+    reset_time = response.headers.get("x-ratelimit-reset", "")
+    if quota_is_spent and reset_time.isdigit():
+        until_reset = max(int(reset_time) - time.time(), 0)
+        # The reset time is in whole seconds, so one more is sure to be past it.
+        return until_reset + 1
+
+    # A 403 can also be a missing permission, which no wait will mend.
+    if response.status_code == HTTPStatus.TOO_MANY_REQUESTS or "rate limit" in response.text.lower():
+        return RATE_LIMIT_SECONDS * 2.0**attempt
+    return None

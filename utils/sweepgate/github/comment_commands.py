@@ -1,44 +1,85 @@
-"""`/sweep SELECTION`, `/ci run`, `/ci retry` and `/ci cancel`."""
+"""The commands that a maintainer can comment: `/sweep SELECTION`, `/ci run [COMMIT]`, `/ci retry` and `/ci cancel`."""
 
 import re
+from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
 from sweepgate.base.findings import InputError
 from sweepgate.config.policy import Policy
 from sweepgate.github.api import ApiError
-from sweepgate.github.pulls import PullRequest, cancel_sweeps, reply, reporting_run
+from sweepgate.github.cancelling import cancel_sweeps
+from sweepgate.github.pulls import PullRequest, post_comment, reporting_run
 from sweepgate.github.request import Request, request_for_pull
 from sweepgate.github.selection_text import parse_selection
 from sweepgate.github.workflow import Workflow
 from sweepgate.render.tables import plain
 
 _USAGE = "the commands are /sweep SELECTION, /ci run [COMMIT], /ci retry and /ci cancel"
+_SHORT_COMMIT_LENGTH = 12
+_LONGEST_REASON = 500
+
+# A comment's first line, such as "/sweep dsr1-* --conc 4". It does not match "/circle".
+_COMMAND = re.compile(r"(?P<name>/sweep|/ci)(?:[ \t]+(?P<arguments>[^\r\n]*))?(?:[\r\n]|$)")
+# What follows "/ci" in "/ci run" and in "/ci run 0123abc".
+_RUN_ARGUMENTS = re.compile(r"run(?:\s+(?P<commit>[0-9a-f]{7,40}))?")
 
 
 class _RefusedError(Exception):
-    pass
+    """A command that is not carried out. The message tells its author why."""
 
 
-def obey_comment(workflow: Workflow, policy: Policy) -> Request | None:
-    event = workflow.event
-    comment, number = event["comment"], int(event["issue"]["number"])
-    command = re.match(r"(/sweep|/ci)(?:[ \t]+([^\r\n]*))?(?:[\r\n]|$)", (comment.get("body") or "").strip())
-    if not command or event.get("action") != "created" or not event["issue"].get("pull_request"):
+@dataclass(frozen=True)
+class _Command:
+    name: str
+    arguments: str
+    author: str
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.arguments}"
+
+
+@dataclass(frozen=True)
+class _Answer:
+    """The reply to a command, and the sweep that it starts, if it starts one."""
+
+    markdown: str
+    request: Request | None = None
+
+
+def request_for_comment(workflow: Workflow, policy: Policy) -> Request | None:
+    """Carry out the command in a comment and reply to it. Returns the sweep that it starts, if any."""
+    command = _read_command(workflow.event)
+    if command is None:
         return None
-    if comment["user"].get("type") == "Bot":
-        return None
+
+    number = int(workflow.event["issue"]["number"])
     try:
-        _authorise(workflow, comment["user"]["login"])
+        _require_write_access(workflow, command.author)
         pull = PullRequest.fetch(workflow, number)
-        request, answer = _obey(workflow, policy, pull, command[1], (command[2] or "").strip())
+        answer = _carry_out(workflow, policy, pull, command)
     except (_RefusedError, ApiError) as error:
-        request, answer = None, f"Not started: {plain(error)}."
-    reply(workflow, number, answer)
-    return request
+        answer = _Answer(f"Not started: {plain(error)}.")
+    post_comment(workflow, number, answer.markdown)
+    return answer.request
 
 
-def _authorise(workflow: Workflow, login: str) -> None:
+def _read_command(event: Any) -> _Command | None:
+    """Only a person's new comment on a pull request can hold a command."""
+    if event.get("action") != "created" or not event["issue"].get("pull_request"):
+        return None
+
+    comment = event["comment"]
+    body = comment.get("body") or ""
+    match = _COMMAND.match(body.strip())
+    if not match or comment["user"].get("type") == "Bot":
+        return None
+
+    arguments = match["arguments"] or ""
+    return _Command(match["name"], arguments.strip(), author=comment["user"]["login"])
+
+
+def _require_write_access(workflow: Workflow, login: str) -> None:
     try:
         access = workflow.api.get(f"/collaborators/{quote(login, safe='')}/permission")
     except ApiError as error:
@@ -47,47 +88,89 @@ def _authorise(workflow: Workflow, login: str) -> None:
         raise _RefusedError("this command needs write access to the repository")
 
 
-def _obey(workflow: Workflow, policy: Policy, pull: PullRequest, name: str, rest: str) -> tuple[Request | None, str]:
-    if (name, rest) == ("/ci", "cancel"):
-        links = [f"[run {run}]({workflow.run_url(run)})" for run in cancel_sweeps(workflow, pull.number)]
-        return None, f"Cancelled {', '.join(links)}." if links else "No sweep is running."
-    if not pull.open or pull.draft:
+def _carry_out(workflow: Workflow, policy: Policy, pull: PullRequest, command: _Command) -> _Answer:
+    if str(command) == "/ci cancel":
+        return _cancel(workflow, pull)
+    if pull.draft or not pull.open:
         raise _RefusedError("drafts and closed pull requests do not run")
-    if (name, rest) == ("/ci", "retry"):
-        return None, _retry(workflow, policy, pull)
-    request = request_for_pull(pull, policy, approved=True)
-    run = re.fullmatch(r"run(?:\s+([0-9a-f]{7,40}))?", rest) if name == "/ci" else None
-    if not run and not (name == "/sweep" and rest):
+    if str(command) == "/ci retry":
+        return _retry(workflow, policy, pull)
+
+    if command.name == "/sweep":
+        request = _request_for_selection(workflow, policy, pull, command.arguments)
+    else:
+        request = _request_for_run(workflow, policy, pull, command.arguments)
+    reply = f"Started [a sweep]({workflow.run_url()}) of {pull.head}. A new push needs a new command."
+    return _Answer(reply, request)
+
+
+def _request_for_run(workflow: Workflow, policy: Policy, pull: PullRequest, arguments: str) -> Request:
+    """`/ci run [COMMIT]` sweeps what the labels ask for."""
+    match = _RUN_ARGUMENTS.fullmatch(arguments)
+    if not match:
         raise _RefusedError(_USAGE)
-    if not run:
-        try:
-            parse_selection(rest)
-        except InputError as error:
-            raise _RefusedError(error.findings[0].message[:500]) from None
-        request = request.model_copy(update={"selection": rest, "suites": (), "refusal": None})
-    _require_same_head(pull, workflow.event["comment"], run[1] if run else None)
-    return request, f"Started [a sweep]({workflow.run_url()}) of {pull.head}. A new push needs a new command."
+
+    _require_approved_head(workflow, pull, named_commit=match["commit"])
+    return request_for_pull(pull, policy, approved=True)
 
 
-def _require_same_head(pull: PullRequest, comment: Any, named: str | None) -> None:
-    """The head is read some time after the comment. It must still be the commit that was approved."""
-    if named and not pull.head.startswith(named):
-        raise _RefusedError(f"the head is now {pull.head[:12]}, not {named}")
-    # Commit dates can be forged and short ids can be made to collide, so only GitHub's clock or a whole id will do.
-    if pull.foreign and named != pull.head and not (pull.pushed_at and pull.pushed_at < comment["created_at"]):
-        raise _RefusedError(f"the fork was pushed to after your comment; review {pull.head[:12]} and comment again")
+def _request_for_selection(workflow: Workflow, policy: Policy, pull: PullRequest, selection: str) -> Request:
+    """`/sweep SELECTION` sweeps only the selection, so it adds no suite, and a clash of labels does not stop it."""
+    if not selection:
+        raise _RefusedError(_USAGE)
+    try:
+        parse_selection(selection)
+    except InputError as error:
+        reason = error.findings[0].message
+        raise _RefusedError(reason[:_LONGEST_REASON]) from None
+
+    _require_approved_head(workflow, pull, named_commit=None)
+    request = request_for_pull(pull, policy, approved=True)
+    return request.model_copy(update={"selection": selection, "suites": (), "refusal": None})
 
 
-def _retry(workflow: Workflow, policy: Policy, pull: PullRequest) -> str:
-    """The status of the head commit links to its run, so an approval never carries over to another commit."""
-    run_ids = [
-        run for name in (policy.status, policy.partial_status) if (run := reporting_run(workflow, pull.head, name))
-    ]
+def _require_approved_head(workflow: Workflow, pull: PullRequest, named_commit: str | None) -> None:
+    """The head is read some time after the comment was written. It must still be the commit that was approved."""
+    short_head = pull.head[:_SHORT_COMMIT_LENGTH]
+    if named_commit and not pull.head.startswith(named_commit):
+        raise _RefusedError(f"the head is now {short_head}, not {named_commit}")
+    if not pull.needs_approval:
+        return
+
+    # Commit dates can be forged and short ids can be made to collide, so only a whole id or GitHub's clock will do.
+    if named_commit == pull.head:
+        return
+    # GitHub writes both times in UTC and in one format, so they compare as text.
+    commented_at = workflow.event["comment"]["created_at"]
+    if not pull.pushed_at or pull.pushed_at >= commented_at:
+        raise _RefusedError(f"the fork was pushed to after your comment; review {short_head} and comment again")
+
+
+def _cancel(workflow: Workflow, pull: PullRequest) -> _Answer:
+    cancelled = cancel_sweeps(workflow, pull.number)
+    if not cancelled:
+        return _Answer("No sweep is running.")
+
+    links = [f"[run {run_id}]({workflow.run_url(run_id)})" for run_id in cancelled]
+    return _Answer(f"Cancelled {', '.join(links)}.")
+
+
+def _retry(workflow: Workflow, policy: Policy, pull: PullRequest) -> _Answer:
+    """Have GitHub run the failed jobs of the head commit's last sweep again.
+
+    That sweep is found through the status of the head commit, so an approval never carries over to another commit.
+    """
+    run_ids = []
+    for context in (policy.status, policy.partial_status):
+        run_id = reporting_run(workflow, pull.head, context)
+        if run_id:
+            run_ids.append(run_id)
     if not run_ids:
-        raise _RefusedError(f"{pull.head[:12]} has not been swept; comment /ci run")
+        raise _RefusedError(f"{pull.head[:_SHORT_COMMIT_LENGTH]} has not been swept; comment /ci run")
+
     for run_id in run_ids:
         run = workflow.api.get(f"/actions/runs/{run_id}")
         if run["status"] == "completed" and run["conclusion"] != "success":
             workflow.api.write("POST", f"/actions/runs/{run_id}/rerun-failed-jobs", repeatable=False)
-            return f"Retrying what is missing from [the sweep]({workflow.run_url(run_id)}) of {pull.head}."
+            return _Answer(f"Retrying what is missing from [the sweep]({workflow.run_url(run_id)}) of {pull.head}.")
     raise _RefusedError("the last sweep is still running, or has nothing missing")

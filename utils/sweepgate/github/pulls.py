@@ -1,34 +1,48 @@
-"""A pull request, and what sweepgate does to one: statuses, comments and cancelling its sweeps."""
+"""A pull request, and how a run reports on one: with a commit status and with comments.
+
+A cancelled run may end after the run that replaced it, and must not have the last word. So every status and every
+kept comment names its run, and a run leaves alone what one with a higher id wrote.
+"""
 
 import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from sweepgate.base import limits
-from sweepgate.github.api import ApiError
 from sweepgate.github.workflow import Workflow
 
 State = Literal["success", "pending", "failure"]
-SWEEP_WORKFLOW = "sweep.yml"
+
+# In a status's description, the API refuses more characters than this, and any beyond Unicode's basic plane.
+_LONGEST_DESCRIPTION = 140
+_LAST_BASIC_CHARACTER = "\uffff"
+
+# The end of a link such as "https://github.com/org/repo/actions/runs/123".
+_RUN_LINK = re.compile(r"/actions/runs/(?P<run_id>\d+)")
 
 
 @dataclass(frozen=True)
 class PullRequest:
     number: int
     title: str
+    # The id of its newest commit.
     head: str
     base_branch: str
     labels: frozenset[str]
     draft: bool
     open: bool
-    # Written by someone without write access. GitHub gives its runs a read-only token.
-    foreign: bool
-    # When its repository was last pushed to, by GitHub's clock.
+    # It comes from a fork or from Dependabot, so nobody with write access need have seen it.
+    # GitHub gives its runs a read-only token.
+    needs_approval: bool
+    # When the repository of its branch was last pushed to, by GitHub's clock. None if that has been deleted.
     pushed_at: str | None
 
     @classmethod
-    def of(cls, data: Any, repository: str) -> "PullRequest":
-        source = data["head"].get("repo") or {}
+    def from_json(cls, data: Any, repository: str) -> "PullRequest":
+        """Read a pull request of `repository` as the API or an event describes it."""
+        head_repository = data["head"].get("repo") or {}
+        is_from_fork = head_repository.get("full_name") != repository
+        author = data.get("user", {}).get("login")
         return cls(
             number=int(data["number"]),
             title=data.get("title", ""),
@@ -37,71 +51,93 @@ class PullRequest:
             labels=frozenset(label["name"] for label in data.get("labels", ())),
             draft=bool(data.get("draft")),
             open=data.get("state", "open") == "open",
-            foreign=source.get("full_name") != repository or data.get("user", {}).get("login") == "dependabot[bot]",
-            pushed_at=source.get("pushed_at"),
+            needs_approval=is_from_fork or author == "dependabot[bot]",
+            pushed_at=head_repository.get("pushed_at"),
         )
 
     @classmethod
     def fetch(cls, workflow: Workflow, number: int) -> "PullRequest":
-        return cls.of(workflow.api.get(f"/pulls/{number}"), workflow.repository)
+        """The pull request as it is at this moment, which may be long after the event."""
+        data = workflow.api.get(f"/pulls/{number}")
+        return cls.from_json(data, workflow.repository)
 
 
 def reporting_run(workflow: Workflow, commit: str, context: str) -> int | None:
-    """The run that last set this status: 0 if the status links to none, None if it was never set."""
-    latest = next((s for s in workflow.api.pages(f"/commits/{commit}/statuses") if s["context"] == context), None)
-    link = re.search(r"/actions/runs/(\d+)", latest.get("target_url") or "") if latest else None
-    return None if latest is None else int(link[1]) if link else 0
+    """The id of the run that last set the commit's status of this name.
+
+    It is 0 if that status links to no run, and None if the status was never set.
+    """
+    # The API lists the newest status first.
+    for status in workflow.api.pages(f"/commits/{commit}/statuses"):
+        if status["context"] == context:
+            link = _RUN_LINK.search(status.get("target_url") or "")
+            return int(link["run_id"]) if link else 0
+    return None
 
 
 def set_status(
-    workflow: Workflow, commit: str, context: str, state: State, description: str, *, link: bool = True
+    workflow: Workflow,
+    commit: str,
+    context: str,
+    state: State,
+    description: str,
+    *,
+    link: bool = True,
 ) -> None:
-    """A cancelled run may end after the one that replaced it, and must not have the last word."""
-    if (reporting_run(workflow, commit, context) or 0) <= workflow.run_id:
-        # The API refuses more than 140 characters, and any beyond the basic plane.
-        text = "".join(character for character in description if ord(character) < 0x10000)[:140]
-        status = {"state": state, "context": context, "description": text}
-        workflow.api.write("POST", f"/statuses/{commit}", status | ({"target_url": workflow.run_url()} if link else {}))
+    """Set the commit's status named `context`, unless a newer run has set it. `link` makes it lead to this run."""
+    last_run = reporting_run(workflow, commit, context)
+    if last_run and last_run > workflow.run_id:
+        return
+
+    characters = [character for character in description if character <= _LAST_BASIC_CHARACTER]
+    status = {
+        "state": state,
+        "context": context,
+        "description": "".join(characters[:_LONGEST_DESCRIPTION]),
+    }
+    if link:
+        status["target_url"] = workflow.run_url()
+    workflow.api.write("POST", f"/statuses/{commit}", status)
 
 
-def reply(workflow: Workflow, number: int, markdown: str) -> None:
+def post_comment(workflow: Workflow, number: int, markdown: str) -> None:
     body = markdown[: limits.COMMENT_CHARACTERS]
     workflow.api.write("POST", f"/issues/{number}/comments", {"body": body}, repeatable=False)
 
 
 def keep_comment(workflow: Workflow, number: int, name: str, markdown: str, *, create: bool = True) -> None:
-    """Keep one comment of this name up to date. Anyone can paste the marker, so its author must be a bot."""
-    body = f"<!-- sweepgate:{name} run {workflow.run_id} -->\n{markdown}"[: limits.COMMENT_CHARACTERS]
+    """Keep one comment of this name on the pull request up to date. Without `create`, none is posted anew.
+
+    The comment is known by a hidden marker on its first line, such as `<!-- sweepgate:reminder run 123 -->`.
+    """
+    body = f"<!-- sweepgate:{name} run {workflow.run_id} -->\n{markdown}"
+    earlier = _find_kept_comment(workflow, number, name)
+    if earlier is None:
+        if create:
+            post_comment(workflow, number, body)
+        return
+
+    if earlier.run_id <= workflow.run_id and earlier.markdown != markdown:
+        workflow.api.write("PATCH", f"/issues/comments/{earlier.id}", {"body": body[: limits.COMMENT_CHARACTERS]})
+
+
+@dataclass(frozen=True)
+class _KeptComment:
+    id: int
+    # The run that last wrote it.
+    run_id: int
+    markdown: str
+
+
+def _find_kept_comment(workflow: Workflow, number: int, name: str) -> _KeptComment | None:
     for comment in workflow.api.pages(f"/issues/{number}/comments"):
-        marker = re.match(rf"<!-- sweepgate:{name} run (\d+) -->\n", comment.get("body") or "")
-        if marker and (comment.get("user") or {}).get("type") == "Bot":
-            if int(marker[1]) <= workflow.run_id and comment["body"][marker.end() :] != markdown:
-                workflow.api.write("PATCH", f"/issues/comments/{comment['id']}", {"body": body})
-            return
-    if create:
-        reply(workflow, number, body)
+        author = comment.get("user") or {}
+        if author.get("type") != "Bot":
+            # Anyone can paste the marker.
+            continue
 
-
-def cancel_sweeps(workflow: Workflow, number: int, *, sparing: str | None = None) -> list[int]:
-    """Cancel the pull request's older, unfinished runs, known by their `run-name`, but not those of `sparing`."""
-    route = f"/actions/workflows/{SWEEP_WORKFLOW}/runs?status="
-    runs = {
-        run["id"]: run
-        for status in ("queued", "in_progress")
-        for run in workflow.api.pages(route + status, "workflow_runs")
-    }
-    cancelled = []
-    for run_id, run in runs.items():
-        if (
-            run_id < workflow.run_id
-            and run["display_title"] == f"Sweep of PR {number}"
-            and not (sparing and run.get("head_sha") == sparing)
-        ):
-            try:
-                workflow.api.write("POST", f"/actions/runs/{run_id}/cancel")
-            except ApiError as error:
-                if "HTTP 409" not in str(error):  # it ended meanwhile
-                    raise
-            else:
-                cancelled.append(run_id)
-    return cancelled
+        body = comment.get("body") or ""
+        marker = re.match(rf"<!-- sweepgate:{name} run (?P<run_id>\d+) -->\n", body)
+        if marker:
+            return _KeptComment(id=comment["id"], run_id=int(marker["run_id"]), markdown=body[marker.end() :])
+    return None

@@ -1,26 +1,35 @@
-"""What an event asks for. Decided by the default branch's code and policy, then handed to the other jobs."""
+"""What an event asks for. The default branch's code and policy decide it, and it is then handed to the other jobs."""
 
+from sweepgate.base.findings import Place
 from sweepgate.config.model import Model
 from sweepgate.config.policy import Mode, Policy, Suite
+from sweepgate.config.stored import from_stored, parse_json
 from sweepgate.github.pulls import PullRequest
+from sweepgate.github.workflow import variable
 
-EVALS_ONLY, ALL_EVALS, ALLOW_REWRITE = "evals-only", "all-evals", "allow-rewrite"
-SKIP_MARK = "[skip-sweep]"
+EVALS_ONLY_LABEL = "evals-only"
+ALL_EVALS_LABEL = "all-evals"
+ALLOW_REWRITE_LABEL = "allow-rewrite"
+
+_REQUEST_VARIABLE = "SWEEPGATE_REQUEST"
 
 
 class Request(Model):
+    """The output of the step `admit`, and the input of `plan` and `finish`. Its JSON is public."""
+
     version: int = 1
-    # A commit, except that a dispatch may name any ref.
+    # The commit to measure. A dispatch may name any ref.
     ref: str
+    # What the change is compared with. A dispatch has none.
     base_ref: str | None = None
     pr: int | None = None
     # Whether this run's token can write a status and a comment.
     can_report: bool = False
-    # In place of the changelog's new entries.
+    # What to measure in place of the changelog's new entries, written as for `sweepgate plan`.
     selection: str | None = None
     # Whether the changelog's new entries are measured, or only planned.
     sweep_entries: bool = True
-    # Those that a label asked for have no `paths`.
+    # A suite with `paths` runs only if one of those files changed. Those that a label asked for have none.
     suites: tuple[Suite, ...] = ()
     mode: Mode = Mode()
     evals_only: bool = False
@@ -29,50 +38,91 @@ class Request(Model):
     # Someone asked for this very run, so the commit message cannot skip it.
     explicit: bool = False
     dry_run: bool = False
-    # Why no GPU job may start, if none may.
+    # Why no GPU job may start yet, as for a draft. The change is still checked and planned.
     hold: str | None = None
+    # Why the request itself is wrong, as with two labels that exclude each other. The sweep fails.
     refusal: str | None = None
-    # What to say of entries that are only planned.
+    # What to tell the author to do about entries that are only planned.
     how_to_sweep: str = ""
     timeout_minutes: int = 500
+
+    @classmethod
+    def from_environment(cls) -> "Request":
+        """The request that the workflow passed on from the step `admit`."""
+        text = variable(_REQUEST_VARIABLE)
+        data = parse_json(text.encode(), _REQUEST_VARIABLE)
+        return from_stored(cls, data, Place(_REQUEST_VARIABLE))
+
+    def as_json(self) -> str:
+        return self.model_dump_json(exclude_defaults=True)
 
     @property
     def may_use_gpus(self) -> bool:
         return not (self.hold or self.dry_run or self.refusal)
 
 
-def steering_labels(policy: Policy) -> set[str]:
-    of_suites = {label for suite in policy.suites.values() for label in suite.labels}
-    return {*policy.sweep_labels, *of_suites, EVALS_ONLY, ALL_EVALS, ALLOW_REWRITE}
+def labels_that_affect_sweeps(policy: Policy) -> set[str]:
+    labels = {EVALS_ONLY_LABEL, ALL_EVALS_LABEL, ALLOW_REWRITE_LABEL}
+    labels.update(policy.sweep_labels)
+    for suite in policy.suites.values():
+        labels.update(suite.labels)
+    return labels
 
 
 def suites_for(policy: Policy, labels: frozenset[str]) -> tuple[Suite, ...]:
-    asked = [Suite(select=suite.select) for suite in policy.suites.values() if labels.intersection(suite.labels)]
-    return (*asked, *(suite for suite in policy.suites.values() if suite.paths))
+    """The suites that these labels ask for, and then those that a changed file may start.
+
+    The step `admit` has no checkout of the change, so it is left to `plan` to match the suites' `paths`.
+    """
+    by_label = []
+    by_path = []
+    for suite in policy.suites.values():
+        if labels.intersection(suite.labels):
+            by_label.append(Suite(select=suite.select))
+        if suite.paths:
+            by_path.append(suite)
+    return (*by_label, *by_path)
 
 
 def request_for_pull(pull: PullRequest, policy: Policy, *, approved: bool = False) -> Request:
-    chosen = sorted(pull.labels.intersection(policy.sweep_labels))
+    """What a pull request's labels ask for. `approved` means that a maintainer's comment started this run."""
+    sweep_labels = sorted(pull.labels.intersection(policy.sweep_labels))
+    mode = policy.default_mode
+    if sweep_labels:
+        mode = policy.sweep_labels[sweep_labels[0]]
+
+    refusal = None
+    if len(sweep_labels) > 1:
+        refusal = f"the labels {' and '.join(sweep_labels)} exclude each other; keep one"
+
+    awaits_approval = pull.needs_approval and not approved
     hold = None
-    if pull.foreign and not approved:
+    if awaits_approval:
         hold = "a maintainer must comment /ci run for this commit"
     elif pull.draft:
         hold = "drafts do not run"
-    label = next(iter(policy.sweep_labels), None)
+
     return Request(
         ref=pull.head,
         base_ref=f"origin/{pull.base_branch}",
         pr=pull.number,
-        can_report=approved or not pull.foreign,
-        sweep_entries=approved or bool(chosen),
+        can_report=not awaits_approval,
+        sweep_entries=approved or bool(sweep_labels),
         suites=suites_for(policy, pull.labels),
-        mode=policy.sweep_labels[chosen[0]] if chosen else policy.default_mode,
-        evals_only=EVALS_ONLY in pull.labels,
-        all_evals=ALL_EVALS in pull.labels,
-        allow_rewrite=ALLOW_REWRITE in pull.labels,
+        mode=mode,
+        evals_only=EVALS_ONLY_LABEL in pull.labels,
+        all_evals=ALL_EVALS_LABEL in pull.labels,
+        allow_rewrite=ALLOW_REWRITE_LABEL in pull.labels,
         explicit=approved,
         hold=hold,
-        refusal=f"the labels {' and '.join(chosen)} exclude each other; keep one" if len(chosen) > 1 else None,
-        how_to_sweep=f"add a label such as {label}, or comment /ci run" if label else "comment /ci run",
+        refusal=refusal,
+        how_to_sweep=_how_to_sweep(policy),
         timeout_minutes=policy.timeout_minutes,
     )
+
+
+def _how_to_sweep(policy: Policy) -> str:
+    labels = list(policy.sweep_labels)
+    if labels:
+        return f"add a label such as {labels[0]}, or comment /ci run"
+    return "comment /ci run"

@@ -1,30 +1,73 @@
-"""Jobs as matrices that GitHub accepts."""
+"""A plan's jobs as matrices that GitHub accepts: a canary, and then shards no larger than a matrix may be."""
 
-from typing import Any
+from dataclasses import dataclass
 
 from sweepgate.base import limits
 from sweepgate.base.files import file_name
 from sweepgate.plan.jobs import Job, Plan, split_jobs
 
-CANARY = "canary"
+CANARY_SHARD = "canary"
+
+
+@dataclass(frozen=True)
+class MatrixJob:
+    """Only what GitHub needs to place a job. sweep-shard.yml reads these fields by name."""
+
+    id: str
+    runner: str
+    # The id in a form that can be part of an artifact's name.
+    artifact: str
+    # In minutes.
+    timeout: int
 
 
 def with_canary(plan: Plan) -> tuple[Plan, str | None]:
-    """Make the cheapest single-node point a job of its own, and give its id. A lone job needs none."""
-    fixed = [job for job in plan.jobs if job.curve.topology and not job.curve.workload.planned_seconds]
-    choices = [part for part in split_jobs(fixed, "points") if not part.evals]
-    if len(plan.jobs) < 2 or not choices:
+    """Make the plan's cheapest point a job of its own, and return the new plan with that job's id.
+
+    The canary runs first, so that a broken change wastes only one small job. A plan of one job has nothing to hold
+    back, so it is returned as it is, with None. So is a plan without a suitable point.
+    """
+    if len(plan.jobs) < 2:
         return plan, None
-    canary = min(choices, key=lambda job: (job.points[0].conc, job.curve.isl, job.gpus))
-    return plan.with_jobs([canary, *(job.keeping(lambda task: task.id != canary.id) for job in plan.jobs)]), canary.id
+    candidates = _canary_candidates(plan)
+    if not candidates:
+        return plan, None
+
+    canary = min(candidates, key=_cost)
+    jobs = [canary]
+    for job in plan.jobs:
+        jobs.append(job.keeping(lambda task: task.id != canary.id))
+    return plan.with_jobs(jobs), canary.id
 
 
-def shards(plan: Plan, canary: str | None, timeout_minutes: int) -> dict[str, list[dict[str, Any]]]:
-    """The legs of each matrix, by name. A leg holds only what GitHub needs to place the job."""
+def _canary_candidates(plan: Plan) -> list[Job]:
+    """A job for each point that can end quickly: it needs one node, has no set duration, and has no eval."""
+    quick_jobs = []
+    for job in plan.jobs:
+        is_single_node = job.curve.topology is not None
+        if is_single_node and not job.curve.workload.planned_seconds:
+            quick_jobs.append(job)
+    return [job for job in split_jobs(quick_jobs, "points") if not job.evals]
 
-    def leg(job: Job) -> dict[str, Any]:
-        return {"id": job.id, "runner": job.runner, "artifact": file_name(job.id), "timeout": timeout_minutes}
 
-    legs, size = [leg(job) for job in plan.jobs if job.id != canary], limits.MATRIX_JOBS
-    first = {CANARY: [leg(job) for job in plan.jobs if job.id == canary]} if canary else {}
-    return first | {str(start // size + 1): legs[start : start + size] for start in range(0, len(legs), size)}
+def _cost(job: Job) -> tuple[int, int, int]:
+    """A sort key for jobs of one point: the fewest requests, then the shortest prompts, then the fewest GPUs."""
+    [point] = job.points
+    return point.conc, job.curve.isl, job.gpus
+
+
+def split_into_shards(plan: Plan, canary: str | None, timeout_minutes: int) -> dict[str, list[MatrixJob]]:
+    """The jobs of each matrix, by its name: `canary` for the job with that id, and `1`, `2` and so on for the rest."""
+    shards = {}
+    others = []
+    for job in plan.jobs:
+        matrix_job = MatrixJob(id=job.id, runner=job.runner, artifact=file_name(job.id), timeout=timeout_minutes)
+        if job.id == canary:
+            shards[CANARY_SHARD] = [matrix_job]
+        else:
+            others.append(matrix_job)
+
+    starts = range(0, len(others), limits.MATRIX_JOBS)
+    for number, start in enumerate(starts, start=1):
+        shards[str(number)] = others[start : start + limits.MATRIX_JOBS]
+    return shards

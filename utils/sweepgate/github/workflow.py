@@ -1,6 +1,7 @@
-"""The workflow run that this process is part of: its event, outputs, summary and annotations."""
+"""The workflow run that this process is part of: its event, its token, its outputs and its summary."""
 
 import base64
+import json
 import os
 import secrets
 from dataclasses import dataclass
@@ -15,53 +16,83 @@ from sweepgate.github.api import Api
 
 
 def variable(name: str) -> str:
-    if value := os.environ.get(name):
-        return value
-    raise usage_error(f"{name} is not set", "This command is a step of sweepgate's workflows; see docs/github.md.")
+    """An environment variable that the runner or the workflow must have set."""
+    value = os.environ.get(name)
+    if not value:
+        raise usage_error(f"{name} is not set", "This command is a step of sweepgate's workflows; see docs/github.md.")
+    return value
 
 
 @dataclass(frozen=True)
 class Workflow:
+    """One run of a workflow. The event and the token are read on first use, as not every step is given a token."""
+
     event_name: str
+    # As "owner/name".
     repository: str
+    # A later run has a higher id.
     run_id: int
+    # Counted from 1. Running the failed jobs again makes a new attempt of the same run.
     attempt: int
-    server: str
+    server_url: str
 
     @classmethod
     def current(cls) -> "Workflow":
-        run_id, attempt = int(variable("GITHUB_RUN_ID")), int(os.environ.get("GITHUB_RUN_ATTEMPT") or 1)
-        server = os.environ.get("GITHUB_SERVER_URL", "https://github.com")
-        return cls(variable("GITHUB_EVENT_NAME"), variable("GITHUB_REPOSITORY"), run_id, attempt, server)
+        return cls(
+            run_id=int(variable("GITHUB_RUN_ID")),
+            attempt=int(os.environ.get("GITHUB_RUN_ATTEMPT") or 1),
+            event_name=variable("GITHUB_EVENT_NAME"),
+            repository=variable("GITHUB_REPOSITORY"),
+            server_url=os.environ.get("GITHUB_SERVER_URL", "https://github.com"),
+        )
 
     @cached_property
     def event(self) -> Any:
-        return read_json(Path(variable("GITHUB_EVENT_PATH")))
+        """The webhook payload of the event that started the run."""
+        path = Path(variable("GITHUB_EVENT_PATH"))
+        return read_json(path)
 
     @cached_property
     def api(self) -> Api:
         return Api(variable("GITHUB_API_URL"), self.repository, variable("GITHUB_TOKEN"))
 
     def run_url(self, run_id: int | None = None) -> str:
-        return f"{self.server}/{self.repository}/actions/runs/{run_id or self.run_id}"
+        """The page of a run, by default of this one."""
+        return f"{self.server_url}/{self.repository}/actions/runs/{run_id or self.run_id}"
 
     def pr_url(self, number: int) -> str:
-        return f"{self.server}/{self.repository}/pull/{number}"
+        return f"{self.server_url}/{self.repository}/pull/{number}"
 
     def with_token(self, git: Git) -> Git:
-        """Checkouts keep no credentials. This passes them to each call, off the command line."""
-        header = base64.b64encode(f"x-access-token:{variable('GITHUB_TOKEN')}".encode()).decode()
-        env = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": f"http.{self.server}/.extraheader"}
-        return Git(git.root, env | {"GIT_CONFIG_VALUE_0": f"Authorization: basic {header}"})
+        """A `Git` that can fetch and push with the run's token.
+
+        Checkouts keep no credentials. These go to each call in its environment, which keeps them off the command line.
+        """
+        credentials = f"x-access-token:{variable('GITHUB_TOKEN')}"
+        encoded = base64.b64encode(credentials.encode()).decode()
+        env = {
+            "GIT_CONFIG_COUNT": "1",
+            "GIT_CONFIG_KEY_0": f"http.{self.server_url}/.extraheader",
+            "GIT_CONFIG_VALUE_0": f"Authorization: basic {encoded}",
+        }
+        return Git(git.root, env)
 
 
-def set_outputs(**values: str) -> None:
-    with Path(variable("GITHUB_OUTPUT")).open("a", encoding="utf-8") as file:
-        for name, value in values.items():
-            delimiter = secrets.token_hex(16)
-            file.write(f"{name.replace('_', '-')}<<{delimiter}\n{value}\n{delimiter}\n")
+def set_output(name: str, value: str) -> None:
+    """Set an output of this step. The delimiter is random, so that no value can end itself and set another output."""
+    delimiter = secrets.token_hex(16)
+    path = Path(variable("GITHUB_OUTPUT"))
+    with path.open("a", encoding="utf-8") as file:
+        file.write(f"{name}<<{delimiter}\n{value}\n{delimiter}\n")
+
+
+def set_flag_output(name: str, value: bool) -> None:
+    """Set an output to `true` or `false`, which is what the workflows compare it with."""
+    set_output(name, json.dumps(value))
 
 
 def add_summary(markdown: str) -> None:
-    with Path(variable("GITHUB_STEP_SUMMARY")).open("a", encoding="utf-8", errors="replace") as file:
+    """Add to what the run's page shows for this step."""
+    path = Path(variable("GITHUB_STEP_SUMMARY"))
+    with path.open("a", encoding="utf-8", errors="replace") as file:
         file.write(markdown + "\n")

@@ -1,0 +1,51 @@
+"""The step `run`: measures one job of the plan on a self-hosted runner."""
+
+import shlex
+from pathlib import Path
+
+from sweepgate.base.findings import usage_error
+from sweepgate.base.progress import Progress
+from sweepgate.config.project import Project
+from sweepgate.config.stored import read_stored
+from sweepgate.github.workflow import Workflow
+from sweepgate.inferencex.export import export
+from sweepgate.plan.jobs import Plan
+from sweepgate.results.delivery import reconcile
+from sweepgate.results.folder import RunFolder
+from sweepgate.run.context import RunOptions
+from sweepgate.run.sweep import run_plan
+
+
+def plan_of_job(artifacts: Path, job_id: str) -> Plan:
+    """The sweep's plan, narrowed to one job."""
+    sweep = read_stored(Plan, artifacts / "plan" / "plan.json")
+    plan = sweep.with_jobs(job for job in sweep.jobs if job.id == job_id)
+    if not plan.jobs:
+        raise usage_error(f"the plan has no job `{job_id}`", "Run the whole workflow again.")
+    return plan
+
+
+def replay_command(workflow: Workflow, plan: Plan, job_id: str) -> str:
+    """A shell command that runs the same job in any clone of the repository."""
+    fetch = f"git fetch origin {plan.commit}"
+    download = f"gh run download {workflow.run_id} --repo {workflow.repository} --name plan"
+    run = shlex.join(["sweepgate", "run", "plan.json", job_id])
+    return f"{fetch} && {download} && {run}"
+
+
+def measure_undelivered(
+    workflow: Workflow,
+    project: Project,
+    plan: Plan,
+    artifacts: Path,
+    output: Path,
+    progress: Progress,
+) -> RunFolder:
+    """Run the plan into `output`, less the points for which an earlier attempt left a good result in `artifacts`."""
+    delivered = reconcile(plan, artifacts).good
+    remaining_jobs = []
+    for job in plan.jobs:
+        remaining_jobs.append(job.keeping(lambda task: task.id not in delivered))
+
+    options = RunOptions(attempt=workflow.attempt)
+    return run_plan(project, plan.with_jobs(remaining_jobs), output, options, progress, export)

@@ -1,0 +1,36 @@
+"""The step `plan`: decides on the request, and leaves the later jobs what they need as files and outputs."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from sweepgate.base.files import write_atomically, write_json
+from sweepgate.config.project import Project
+from sweepgate.github.decision import Decision, decide
+from sweepgate.github.request import Request
+from sweepgate.github.shards import CANARY_SHARD, MatrixJob, split_into_shards
+from sweepgate.github.workflow import Workflow, set_flag_output, set_output
+from sweepgate.plan.jobs import Plan
+
+
+def plan_sweep(workflow: Workflow, project: Project, request: Request, output: Path) -> tuple[Plan, Decision]:
+    """Fill `output`, which becomes the artifact `plan`, and set the step's outputs."""
+    pr_link = workflow.pr_url(request.pr) if request.pr else None
+    plan, decision = decide(project, request, pr_link)
+    shards: dict[str, list[MatrixJob]] = {}
+    if decision.action == "run":
+        shards = split_into_shards(plan, decision.canary, request.timeout_minutes)
+
+    write_json(output / "plan.json", plan.as_data())
+    write_json(output / "decision.json", decision.as_data())
+    for name, jobs in shards.items():
+        # On one line, because sweep-shard.yml copies the file into an output.
+        matrix = json.dumps([asdict(job) for job in jobs])
+        write_atomically(output / f"shard-{name}.json", matrix)
+
+    numbered_shards = [name for name in shards if name != CANARY_SHARD]
+    set_output("commit", plan.commit or "")
+    set_output("shards", json.dumps(numbered_shards))
+    set_flag_output("canary", CANARY_SHARD in shards)
+    set_flag_output("fail-fast", request.mode.fail_fast)
+    return plan, decision
