@@ -1,4 +1,4 @@
-"""Writing files so that a crash or a full disk leaves the old content or the new, never half."""
+"""Writing files safely, and the digests and names that identify them."""
 
 import errno
 import hashlib
@@ -8,17 +8,31 @@ import re
 import shutil
 from pathlib import Path
 
+# File systems allow 255 bytes in a name. These leave room for what is added to it.
+_LONGEST_DRAFT_STEM = 100
+_LONGEST_NAME_STEM = 150
+_NAME_DIGEST_LENGTH = 6
+
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    if path.exists() and not path.is_file() and not path.is_dir():  # such as /dev/stdout
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    """Write a file so that a crash or a full disk leaves the old content or the new, never half.
+
+    The content goes to a draft beside the file, which then takes its place. Missing folders are made, a link is
+    followed, and an existing file keeps its permissions. Text is written as UTF-8.
+    """
+    if isinstance(content, str):
+        content = content.encode()
+    if _is_device_or_pipe(path):
+        path.write_bytes(content)
         return
+
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.tmp")
+    stem = path.name[:_LONGEST_DRAFT_STEM]
+    draft = path.with_name(f".{stem}.{os.urandom(4).hex()}.tmp")
     try:
         with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            file.write(content)
             file.flush()
             os.fsync(file.fileno())
         if path.is_file():
@@ -28,8 +42,13 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def _is_device_or_pipe(path: Path) -> bool:
+    """Such a path, like /dev/stdout, must be written to and never replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
 def require_writable(path: Path) -> None:
-    """For a file that holds the outcome of long work: fail before that work."""
+    """For a file that will hold the outcome of long work: fail before that work, not after it."""
     if path.is_dir():
         raise IsADirectoryError(errno.EISDIR, "this is a folder; name a file", str(path))
     if not path.exists():
@@ -38,16 +57,21 @@ def require_writable(path: Path) -> None:
 
 
 def write_json(path: Path, value: object) -> None:
-    write_atomically(path, json.dumps(value, indent=2, allow_nan=False) + "\n")
+    text = json.dumps(value, indent=2, allow_nan=False)
+    write_atomically(path, text + "\n")
 
 
 def digest(value: object) -> str:
-    """The SHA-256 of a value as compact, key-sorted ASCII JSON."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    """The SHA-256 of a value as compact, key-sorted ASCII JSON.
+
+    Ids and fingerprints in stored files are made of it, so it must never change.
+    """
+    text = json.dumps(value, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def file_digest(path: Path) -> str:
-    """Empty for a file that is not there."""
+    """The SHA-256 of a file's content, or an empty string if there is no such file."""
     if not path.is_file():
         return ""
     with path.open("rb") as file:
@@ -55,6 +79,12 @@ def file_digest(path: Path) -> str:
 
 
 def file_name(identifier: str) -> str:
-    """A name that is safe for a file or an artifact, and differs for different ids."""
-    name = re.sub(r"[^A-Za-z0-9.+-]", "_", identifier).lstrip(".-")[:150]
-    return f"{name}-{digest(identifier)[:6]}"
+    """A name that is safe for a file or an artifact, such as `alpha_8k1k_tp2-` and a short digest.
+
+    The digest keeps ids apart that differ only in what was replaced or cut off.
+    """
+    safe = re.sub(r"[^A-Za-z0-9.+-]", "_", identifier)
+    # A leading dot would hide the file, and a leading dash would make it an option.
+    stem = safe.lstrip(".-")[:_LONGEST_NAME_STEM]
+    suffix = digest(identifier)[:_NAME_DIGEST_LENGTH]
+    return f"{stem}-{suffix}"

@@ -10,10 +10,16 @@ from pathlib import Path
 from sweepgate.base.findings import did_you_mean, usage_error
 
 _FETCH_MORE = "This clone is shallow. Run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
+# In the order in which they are tried.
+_USUAL_DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
+# Reading must not lock the index against the user's own git, and nobody is there to type a password.
+_UNATTENDED = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
 
 
 @dataclass(frozen=True)
 class Git:
+    """A repository. `call`, `ask` and `run` take any git command, and differ in what a failure does."""
+
     root: Path
     # Extra variables for every call, such as credentials.
     env: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
@@ -22,36 +28,57 @@ class Git:
     def around(cls, folder: Path) -> "Git":
         """The repository that holds a folder. Outside any, the folder stands for its root."""
         top = cls(folder).ask("rev-parse", "--show-toplevel")
-        return cls(Path(top) if top else folder.resolve())
+        if top:
+            return cls(Path(top))
+        return cls(folder.resolve())
 
     def call(
-        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
     ) -> "subprocess.CompletedProcess[bytes]":
-        environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **self.env, **(env or {})}
+        """The finished process, whether or not the command failed."""
+        environment = {**os.environ, **_UNATTENDED, **self.env}
+        if env:
+            environment.update(env)
         try:
-            return subprocess.run(["git", "-C", self.root, *args], input=stdin, capture_output=True, env=environment)
+            return subprocess.run(
+                ["git", "-C", self.root, *args],
+                input=stdin,
+                capture_output=True,
+                env=environment,
+            )
         except FileNotFoundError:
             raise usage_error("git is not installed", "Install it and put it on PATH.") from None
 
     def ask(self, *args: str) -> str | None:
         """The command's output, or None if it fails."""
         done = self.call(*args)
-        return None if done.returncode else os.fsdecode(done.stdout).rstrip("\n")
+        if done.returncode:
+            return None
+        return _as_text(done.stdout)
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        """The command's output. If it fails, an InputError passes on what git said."""
         done = self.call(*args, stdin=stdin, env=env)
         if done.returncode:
-            raise usage_error(f"`git {args[0]}` failed in {self.root}: {done.stderr.decode(errors='replace').strip()}")
-        return os.fsdecode(done.stdout).rstrip("\n")
+            complaint = done.stderr.decode(errors="replace").strip()
+            raise usage_error(f"`git {args[0]}` failed in {self.root}: {complaint}")
+        return _as_text(done.stdout)
 
     def find_commit(self, ref: str) -> str | None:
+        """The full id of the commit that a ref names, or None."""
         return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
     def commit(self, ref: str) -> str:
-        if commit := self.find_commit(ref):
+        """Like `find_commit`, but an unknown ref is refused with its likeliest cause."""
+        commit = self.find_commit(ref)
+        if commit:
             return commit
+
         refs = self.run("for-each-ref", "--format=%(refname:short)").split()
-        if ref and not ref.strip("0"):
+        if set(ref) == {"0"}:
             remedy = "GitHub sends all zeros for a branch's first push. Pass the default branch instead."
         elif self._is_shallow():
             remedy = _FETCH_MORE
@@ -60,72 +87,117 @@ class Git:
         raise usage_error(f"`{ref}` is not a commit in this repository", remedy)
 
     def merge_base(self, base_ref: str, head_commit: str) -> str:
-        if commit := self.ask("merge-base", self.commit(base_ref), head_commit):
+        """The commit at which the head branched from the base."""
+        commit = self.ask("merge-base", self.commit(base_ref), head_commit)
+        if commit:
             return commit
         remedy = _FETCH_MORE if self._is_shallow() else "Pass the branch that this one started from."
         raise usage_error(f"`{base_ref}` shares no history with {head_commit[:12]}", remedy)
 
     def default_branch(self) -> str:
-        for ref in ("origin/HEAD", "origin/main", "origin/master", "main", "master"):
+        """Such as `origin/main`. The remote's branch goes before a local one, which may be behind."""
+        for ref in _USUAL_DEFAULT_BRANCHES:
             if self.find_commit(ref):
                 return self.ask("rev-parse", "--abbrev-ref", ref) or ref
         raise usage_error("found no default branch to compare with", "Pass --base-ref, or name config keys.")
 
     def empty_tree(self) -> str:
+        """The id of a tree with no files, which can stand for the state before the first commit."""
         if not self.ask("rev-parse", "--git-dir"):
             raise usage_error(f"{self.root} is not in a git repository", "Run `git init`, or name config keys.")
         return self.run("hash-object", "-t", "tree", "--stdin")
 
+    def message(self, commit: str) -> str:
+        raw_commit = self.run("cat-file", "commit", commit)
+        _headers, _, message = raw_commit.partition("\n\n")
+        return message
+
     def files(self, commit: str) -> dict[str, str]:
         """Each path of a commit, with the id of its content."""
-        rows = (row.split("\t", 1) for row in self.run("ls-tree", "-rz", "--full-tree", commit).split("\0") if row)
-        return {path: about.split()[2] for about, path in rows}
+        listing = self.run("ls-tree", "-rz", "--full-tree", commit)
+        content_ids = {}
+        for row in _split_at_nul(listing):
+            about, path = row.split("\t", 1)
+            _mode, _kind, content_id = about.split()
+            content_ids[path] = content_id
+        return content_ids
 
     def work_files(self) -> list[str] | None:
-        """Tracked and unignored paths, or None outside a repository."""
+        """The work tree's tracked paths and those that are not ignored, or None outside a repository."""
         listing = self.ask("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        return None if listing is None else [path for path in listing.split("\0") if path]
+        if listing is None:
+            return None
+        return _split_at_nul(listing)
+
+    def untracked(self, *paths: str) -> list[str]:
+        """Files under `paths` that are neither tracked nor ignored."""
+        listing = self.ask("ls-files", "-z", "--others", "--exclude-standard", "--", *paths)
+        return _split_at_nul(listing or "")
+
+    def edited(self, commit: str, *paths: str) -> list[str]:
+        """Tracked files under `paths` whose content in the work tree differs from the commit's."""
+        listing = self.ask("diff", "--name-only", "--no-renames", "--no-relative", "-z", commit, "--", *paths)
+        return _split_at_nul(listing or "")
+
+    def changed(self, base: str, head: str) -> list[str]:
+        """The paths that differ between two commits."""
+        listing = self.run("diff-tree", "-r", "-z", "--name-only", base, head)
+        return _split_at_nul(listing)
 
     def read(self, commit: str, path: str, most: int = -1) -> bytes | None:
-        """Up to `most` bytes of a file at a commit, following links."""
+        """A file's content at a commit, following links, or None if there is no such file.
+
+        With `most`, no more than that many bytes are read, however large the file is.
+        """
         command = ["git", "-C", str(self.root), "cat-file", "--batch", "--follow-symlinks"]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as git:
             assert git.stdin and git.stdout
             git.stdin.write(os.fsencode(f"{commit}:{path}\n"))
             git.stdin.close()
-            *_, kind, size = git.stdout.readline().split()
-            return git.stdout.read(int(size) if most < 0 else min(int(size), most)) if kind == b"blob" else None
+
+            # For a file, git answers `ID blob SIZE` and then the content.
+            kind, size = git.stdout.readline().split()[-2:]
+            if kind != b"blob":
+                return None
+            wanted = int(size)
+            if most >= 0:
+                wanted = min(wanted, most)
+            return git.stdout.read(wanted)
 
     def read_all(self, commit: str) -> dict[str, bytes]:
-        files = self.files(commit)
-        stream = io.BytesIO(
-            self.call("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in files.values()).encode()).stdout
-        )
-        return {path: stream.read(int(stream.readline().split()[2]) + 1)[:-1] for path in files}
+        """The content of every file of a commit, by path, from a single git process."""
+        content_ids = self.files(commit)
+        request = "".join(f"{content_id}\n" for content_id in content_ids.values())
+        done = self.call("cat-file", "--batch", stdin=request.encode())
 
-    def edited(self, commit: str, *paths: str) -> list[str]:
-        """Tracked files under `paths` whose work-tree content differs from the commit's."""
-        listing = self.ask("diff", "--name-only", "--no-renames", "--no-relative", "-z", commit, "--", *paths)
-        return [path for path in (listing or "").split("\0") if path]
-
-    def changed(self, base: str, head: str) -> list[str]:
-        return [path for path in self.run("diff-tree", "-r", "-z", "--name-only", base, head).split("\0") if path]
-
-    def message(self, commit: str) -> str:
-        return self.run("cat-file", "commit", commit).partition("\n\n")[2]
-
-    def untracked(self, *paths: str) -> list[str]:
-        listing = self.ask("ls-files", "-z", "--others", "--exclude-standard", "--", *paths)
-        return [path for path in (listing or "").split("\0") if path]
+        # Each answer is a line `ID blob SIZE`, the content, and a line feed.
+        answers = io.BytesIO(done.stdout)
+        contents = {}
+        for path in content_ids:
+            size = int(answers.readline().split()[2])
+            contents[path] = answers.read(size)
+            answers.read(1)
+        return contents
 
     def export(self, commit: str, folder: Path) -> None:
         """Write a commit's files into a folder, leaving this repository's index alone."""
         folder.mkdir(parents=True, exist_ok=True)
-        index = folder.resolve() / ".sweepgate-index"
+        folder = folder.resolve()
+        index = folder / ".sweepgate-index"
         env = {"GIT_INDEX_FILE": str(index)}
         self.run("read-tree", commit, env=env)
-        self.run("checkout-index", "--all", "--force", f"--prefix={index.parent}/", env=env)
+        self.run("checkout-index", "--all", "--force", f"--prefix={folder}/", env=env)
         index.unlink()
 
     def _is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"
+
+
+def _as_text(output: bytes) -> str:
+    """Output holds paths, so it is decoded as the system decodes them."""
+    return os.fsdecode(output).rstrip("\n")
+
+
+def _split_at_nul(listing: str) -> list[str]:
+    """With `-z`, git ends each item with a NUL and does not quote unusual paths."""
+    return [item for item in listing.split("\0") if item]

@@ -7,17 +7,14 @@ import subprocess
 import time
 from typing import NamedTuple
 
-# Each tool's command, and its columns for the GPU, watts, and MiB used and in all.
-_TOOLS = (
-    (["amd-smi", "metric", "--power", "--mem-usage", "--csv"], ("gpu", "socket_power", "used_vram", "total_vram")),
-    (
-        ["nvidia-smi", "--query-gpu=index,power.draw,memory.used,memory.total", "--format=csv,nounits"],
-        ("index", "power.draw [W]", "memory.used [MiB]", "memory.total [MiB]"),
-    ),
-)
+_TOOL_TIMEOUT_SECONDS = 20
+# An idle GPU holds a little memory for its driver. More than this share means that something runs on it.
+_OCCUPIED_SHARE = 0.1
 
 
 class Reading(NamedTuple):
+    """One GPU at one moment. A value that the tool does not report is None."""
+
     time: float
     gpu: str
     watts: float | None
@@ -25,37 +22,93 @@ class Reading(NamedTuple):
     total_mib: float | None
 
 
+class _Tool(NamedTuple):
+    """A command that prints CSV, and the names of its columns."""
+
+    command: list[str]
+    gpu_column: str
+    watts_column: str
+    used_mib_column: str
+    total_mib_column: str
+
+
+_AMD_SMI = _Tool(
+    command=["amd-smi", "metric", "--power", "--mem-usage", "--csv"],
+    gpu_column="gpu",
+    watts_column="socket_power",
+    used_mib_column="used_vram",
+    total_mib_column="total_vram",
+)
+_NVIDIA_SMI = _Tool(
+    command=["nvidia-smi", "--query-gpu=index,power.draw,memory.used,memory.total", "--format=csv,nounits"],
+    gpu_column="index",
+    watts_column="power.draw [W]",
+    used_mib_column="memory.used [MiB]",
+    total_mib_column="memory.total [MiB]",
+)
+
+
 def read_gpus() -> list[Reading]:
-    """Empty if there is no tool, or it finds no GPU."""
-    for command, (gpu, *columns) in _TOOLS:
-        if not shutil.which(command[0]):
-            continue
-        started = time.time()
-        try:
-            text = subprocess.run(command, capture_output=True, text=True, timeout=20, stdin=subprocess.DEVNULL).stdout
-        except (OSError, subprocess.TimeoutExpired):
-            continue
-        middle = (started + time.time()) / 2
-        rows = csv.DictReader([line for line in text.splitlines() if "," in line], skipinitialspace=True)
-        if readings := [
-            Reading(middle, row[gpu], *(number(row.get(name)) for name in columns)) for row in rows if gpu in row
-        ]:
+    """A reading of each GPU, from the first tool that finds any. Empty if none does."""
+    for tool in (_AMD_SMI, _NVIDIA_SMI):
+        readings = _read_with(tool)
+        if readings:
             return readings
     return []
 
 
+def _read_with(tool: _Tool) -> list[Reading]:
+    if not shutil.which(tool.command[0]):
+        return []
+    started = time.time()
+    try:
+        done = subprocess.run(
+            tool.command,
+            capture_output=True,
+            text=True,
+            timeout=_TOOL_TIMEOUT_SECONDS,
+            stdin=subprocess.DEVNULL,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return []
+    # The tool may be slow, and does not say when it looked.
+    middle = (started + time.time()) / 2
+
+    # Warnings may stand around the table.
+    table = [line for line in done.stdout.splitlines() if "," in line]
+    readings = []
+    for row in csv.DictReader(table, skipinitialspace=True):
+        if tool.gpu_column not in row:
+            continue
+        reading = Reading(
+            time=middle,
+            gpu=row[tool.gpu_column],
+            watts=number(row.get(tool.watts_column)),
+            used_mib=number(row.get(tool.used_mib_column)),
+            total_mib=number(row.get(tool.total_mib_column)),
+        )
+        readings.append(reading)
+    return readings
+
+
 def occupied(readings: list[Reading]) -> tuple[str, ...]:
     """A warning for each GPU that has over a tenth of its memory in use."""
-    busy = (r for r in readings if r.used_mib and r.total_mib and r.used_mib > r.total_mib / 10)
-    return tuple(
-        f"GPU {r.gpu} already had {r.used_mib:,.0f} of {r.total_mib:,.0f} MiB in use before the start" for r in busy
-    )
+    warnings = []
+    for reading in readings:
+        used = reading.used_mib
+        total = reading.total_mib
+        if used and total and used / total > _OCCUPIED_SHARE:
+            warnings.append(f"GPU {reading.gpu} already had {used:,.0f} of {total:,.0f} MiB in use before the start")
+    return tuple(warnings)
 
 
 def number(cell: str | None) -> float | None:
-    """None for `N/A` and the like. A unit after the number is ignored."""
+    """The number in a cell such as `412.5` or `412.5 W`. None for `N/A` and the like."""
+    words = (cell or "").split()
+    if not words:
+        return None
     try:
-        value = float((cell or "").split()[0])
-    except (ValueError, IndexError):
+        value = float(words[0])
+    except ValueError:
         return None
     return value if math.isfinite(value) else None

@@ -1,10 +1,14 @@
 """Bounds on input, each far above real use. docs/configs.md states them."""
 
 FILE_BYTES = 16 * 2**20
+# Levels of lists and mappings in a YAML file.
 NESTING = 40
+# Values that all the aliases of one YAML file stand for.
 ALIAS_VALUES = 250_000
 CONCURRENCY = 1_000_000
+# Of one prompt or one reply.
 TOKENS = 100_000_000
+# In one selection.
 POINTS = 100_000
 
 # GitHub's own limits.

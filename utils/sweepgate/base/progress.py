@@ -1,7 +1,9 @@
-"""How a run tells its caller what it is doing. This base says nothing."""
+"""How a run tells its caller what it is doing."""
 
 
 class Progress:
+    """This class ignores every report. A caller that wants to show them overrides its methods."""
+
     def event(self, text: str) -> None:
         """Something happened that is worth a line."""
 

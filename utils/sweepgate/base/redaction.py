@@ -3,12 +3,19 @@
 import re
 from collections.abc import Mapping
 
-_SECRET_NAME = re.compile(r"(?:^|_)(?:TOKEN|API_?KEY|ACCESS_KEY|PRIVATE_KEY|SECRET(?:_KEY)?|PASSWORD|PAT)$", re.I)
+# A name whose last words say that it holds a secret: HF_TOKEN or OPENAI_API_KEY, but not MAX_TOKENS or COMPAT.
+_SECRET_NAME = re.compile(
+    r"(?:^|_)(?:TOKEN|API_?KEY|ACCESS_KEY|PRIVATE_KEY|SECRET(?:_KEY)?|PASSWORD|PAT)$",
+    re.IGNORECASE,
+)
+_SHORTEST_SECRET = 8
 
 
 def is_secret(name: str, value: str) -> bool:
     # Short or numeric values are settings such as MAX_BYTES_PER_TOKEN=4096.
-    return bool(_SECRET_NAME.search(name)) and len(value) >= 8 and not value.isdigit()
+    if len(value) < _SHORTEST_SECRET or value.isdigit():
+        return False
+    return _SECRET_NAME.search(name) is not None
 
 
 def secrets_in(environment: Mapping[str, str]) -> dict[str, str]:

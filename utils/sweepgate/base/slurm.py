@@ -6,7 +6,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+_COMMAND_TIMEOUT_SECONDS = 300
+# How long a controller that does not answer is waited for, and how often it is tried.
 _PATIENCE_SECONDS = 600
+_RETRY_SECONDS = 5
+_POLL_SECONDS = 0.2
+
+# How the states of an unfinished job start. REQUEUE covers REQUEUED, REQUEUE_HOLD and REQUEUE_FED.
 _UNFINISHED = (
     "PENDING",
     "RUNNING",
@@ -21,21 +27,64 @@ _UNFINISHED = (
 
 
 class SlurmError(Exception):
-    pass
+    """One of Slurm's commands failed, or could not be run."""
 
 
 def ask(*words: str) -> str:
+    """Run one of Slurm's commands, and return its output."""
+    program = words[0]
     try:
-        done = subprocess.run(words, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=300)
+        done = subprocess.run(
+            words,
+            capture_output=True,
+            text=True,
+            stdin=subprocess.DEVNULL,
+            timeout=_COMMAND_TIMEOUT_SECONDS,
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise SlurmError(f"cannot run {words[0]}: {error}") from None
+        raise SlurmError(f"cannot run {program}: {error}") from None
     if done.returncode:
-        raise SlurmError(done.stderr.strip() or f"{words[0]} exited with code {done.returncode}")
+        raise SlurmError(done.stderr.strip() or f"{program} exited with code {done.returncode}")
     return done.stdout.strip()
 
 
-def _about(job_id: str, fields: str) -> str:
-    """Empty once Slurm has forgotten the job, minutes after its end. A controller that is away is waited for."""
+def job_state(job_id: str) -> tuple[str, str]:
+    """A job's state and its nodes. The state is FORGOTTEN once Slurm no longer knows the job.
+
+    Exit codes would not do: a job that timed out, or was cancelled while pending, has 0.
+    """
+    state, _, nodes = _job_fields(job_id, "%T %N").partition(" ")
+    return state or "FORGOTTEN", nodes
+
+
+def has_ended(state: str) -> bool:
+    return not state.startswith(_UNFINISHED)
+
+
+def wait_for_end(job_id: str, seconds: float) -> None:
+    """Return when the job has left the queue, when Slurm cannot tell, or after `seconds`."""
+    deadline = time.monotonic() + seconds
+    with suppress(SlurmError):
+        while ask("squeue", "--noheader", f"--jobs={job_id}") and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+
+
+def submitted_from(job_id: str, folder: Path) -> bool:
+    """Whether a job's working folder is `folder` or lies in it.
+
+    A number that a script printed is not ours to cancel unless that job was started from our folder.
+    """
+    if not shutil.which("squeue"):
+        return False
+    working_folder = Path(_job_fields(job_id, "%Z"))
+    return working_folder.is_relative_to(folder)
+
+
+def _job_fields(job_id: str, fields: str) -> str:
+    """What squeue prints for a job in the format `fields`. Empty once Slurm has forgotten it, minutes after its end.
+
+    A controller that is away, as during a restart, is waited for, because the job runs on meanwhile.
+    """
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:
@@ -45,26 +94,4 @@ def _about(job_id: str, fields: str) -> str:
                 return ""
             if time.monotonic() > deadline or not shutil.which("squeue"):
                 raise
-        time.sleep(5)
-
-
-def job_state(job_id: str) -> tuple[str, str]:
-    """State and nodes. Exit codes would not do: a job that timed out or was cancelled while pending has 0."""
-    state, _, nodes = _about(job_id, "%T %N").partition(" ")
-    return state or "FORGOTTEN", nodes
-
-
-def has_ended(state: str) -> bool:
-    return not state.startswith(_UNFINISHED)
-
-
-def wait_for_end(job_id: str, seconds: float) -> None:
-    deadline = time.monotonic() + seconds
-    with suppress(SlurmError):
-        while ask("squeue", "--noheader", f"--jobs={job_id}") and time.monotonic() < deadline:
-            time.sleep(0.2)
-
-
-def submitted_from(job_id: str, folder: Path) -> bool:
-    """A number that a script printed is not ours to cancel unless that job was started from our folder."""
-    return bool(shutil.which("squeue")) and Path(_about(job_id, "%Z")).is_relative_to(folder)
+        time.sleep(_RETRY_SECONDS)
