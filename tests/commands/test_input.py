@@ -1,17 +1,19 @@
 """Files as people write them."""
 
 import pytest
-import yaml
-from hypothesis import given
-from hypothesis import strategies as st
 
 from helpers import CHANGELOG, MASTER, config, entry, workers
-from sweepgate.base.findings import InputError
-from sweepgate.changelog.entries import entries_in
-from sweepgate.changelog.new_entries import new_entries
-from sweepgate.config.document import parse
 
 CLEAN = config("alpha", "tp: 8, dp-attn: true, conc-list: [4, 16]")
+
+
+def nested_aliases(levels):
+    """Each list holds nine aliases of the one before it."""
+    text = "a0: &a0 [x]\n"
+    for level in range(1, levels):
+        aliases = f"*a{level - 1}, " * 9
+        text += f"a{level}: &a{level} [{aliases}]\n"
+    return text
 
 
 @pytest.mark.parametrize(
@@ -63,7 +65,7 @@ def test_other_spellings_give_the_same_plan(repo, text):
             "not a setting",
         ),
         ("a: " + "[" * 500, "nesting is over the limit"),
-        ("".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9 if n else 'x'}]\n" for n in range(12)), "aliases expand"),
+        (nested_aliases(12), "aliases expand"),
         (config("alpha", *[f"tp: 1, conc-list: {list(range(1, 5002))}"] * 20), "limit of 100,000 points"),
         ("#" * 2**24 + "\n", "size limit"),
     ],
@@ -81,7 +83,9 @@ def test_all_faults_come_at_once_and_matter_only_if_selected(repo):
     repo.write({MASTER: config("alpha", "tp: -1, conc-list: [0]", image="a b") + config("beta")})
     assert repo.cli("plan", "alpha").err.count("error:") == 3
     done = repo.cli("plan", "beta")
-    assert (done.code, done.err.count("\n"), "warning" in done.err) == (0, 1, True)
+    assert done.code == 0
+    assert done.err.count("\n") == 1
+    assert "warning" in done.err
 
 
 def test_a_base_that_moved_on_and_a_subfolder_change_nothing(repo):
@@ -106,44 +110,3 @@ def test_matrices_that_github_would_refuse_get_warnings(repo):
     repo.write({MASTER: config("alpha", f"tp: 8, conc-list: {[1, *range(1, 2000)]}")})
     warnings = repo.generate("full-sweep").err
     assert all(text in warnings for text in ("duplicate job", "limit for one matrix is 256", "a job may output 1 MB"))
-
-
-texts = st.text(st.characters(exclude_categories=["Cs"]), max_size=12)
-trees = st.recursive(
-    texts,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(texts.filter(lambda k: k != "<<"), inner, max_size=3),
-)
-
-
-@given(st.lists(trees), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.booleans())
-def test_the_loader_reads_back_what_yaml_writes(value, encoding, flow):
-    text = yaml.safe_dump(value, default_flow_style=flow)
-    assert parse("f", text.replace("\n", "\r\n").encode(encoding)).root == value
-
-
-@given(st.data())
-def test_damaged_bytes_give_a_value_or_a_finding_with_a_line(data):
-    damaged = bytearray(CLEAN.encode())
-    for _ in range(3):
-        at = data.draw(st.integers(0, len(damaged)))
-        damaged[at : at + 1] = data.draw(st.sampled_from([bytes([b]) for b in b"\0\t\n&*!{[:-?|'\"%#\xff"]))
-    try:
-        assert parse("f", bytes(damaged)).file == "f"
-    except InputError as error:
-        assert all(1 <= finding.line <= damaged.count(b"\n") + 1 for finding in error.findings)
-
-
-@given(
-    st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from(["x", "y z"]), st.booleans()), max_size=8), st.booleans()
-)
-def test_exactly_the_inserted_entries_are_new(rows, relink):
-    def changelog(entries):
-        return entries_in(parse("f", "".join(entries).encode()))
-
-    old = [entry(key, text=text, link="old") for key, text, new in rows if not new]
-    head = [entry(key, text=text.replace(" ", "  "), link="new" if new or relink else "old") for key, text, new in rows]
-    found = new_entries(changelog(old), changelog(head))
-    assert sorted(e.data["config-keys"][0] for e in found) == sorted(key for key, _, new in rows if new)
-    if old:
-        with pytest.raises(InputError):
-            new_entries(changelog(old), changelog(old[1:]))

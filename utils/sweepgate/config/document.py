@@ -4,33 +4,46 @@ Every scalar but null stays text until a model says what it is, so YAML's guesse
 `1.10` is not 1.1, `016` is not 14 and a key `on` is not True.
 """
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
-from yaml.events import AliasEvent, MappingStartEvent, ScalarEvent, SequenceStartEvent
+from yaml.events import (
+    AliasEvent,
+    DocumentStartEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+    SequenceStartEvent,
+)
 
 from sweepgate.base import limits
 from sweepgate.base.findings import Finding, InputError, Place, did_you_mean
 from sweepgate.base.text import decode
+from sweepgate.config.yaml_mistakes import explain_yaml_error, refuse_conflict_markers
 
+# One step of a path into a document: a key of a mapping, or an index into a list.
 Step = str | int
 
+# PyYAML has the C parser only if it was built with libyaml.
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
-_ENDS = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
-_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: .*)?$", re.M)
-_BAD_INDENT = re.compile("^ *([\t\u00a0])\\s*[^\\s#]")
+_STANDARD_TAG_PREFIX = "tag:yaml.org,2002:"
+_MERGE_KEY = "<<"
 
 
 class Map(dict[str, Any]):
+    """A mapping that knows the line of each key."""
+
     __slots__ = ("lines",)
     lines: dict[str, int]
 
 
 class Seq(list[Any]):
+    """A list that knows the line of each item."""
+
     __slots__ = ("lines",)
     lines: list[int]
 
@@ -38,166 +51,195 @@ class Seq(list[Any]):
 @dataclass
 class Document:
     file: str
+    # A Map, a Seq or text. None if the file is empty.
     root: Any = None
-    # Duplicate keys, under the top-level key or index that holds them: they spoil only that part.
+    # Duplicate keys, by the top-level key or index that holds them. The rest of the file can still be used.
     duplicates: dict[Step, list[Finding]] = field(default_factory=dict)
 
     def place(self, *path: Step) -> Place:
-        """The line of a value, or of its nearest parent that the file has."""
-        node, line = self.root, 1
+        """The line of the value at a path, or of its nearest parent that the file has.
+
+        A step in `dash-case` also finds a key that the file spells with underscores.
+        """
+        node = self.root
+        line = 1
         for step in path:
             if isinstance(node, Map) and isinstance(step, str):
                 key = step if step in node else step.replace("-", "_")
                 if key not in node:
                     break
-                node, line = node[key], node.lines[key]
+                line = node.lines[key]
+                node = node[key]
             elif isinstance(node, Seq) and isinstance(step, int) and step < len(node):
-                node, line = node[step], node.lines[step]
+                line = node.lines[step]
+                node = node[step]
         return Place(self.file, line)
 
     def all_duplicates(self) -> list[Finding]:
-        return [finding for findings in self.duplicates.values() for finding in findings]
+        findings = []
+        for of_one_part in self.duplicates.values():
+            findings += of_one_part
+        return findings
 
 
 def parse(file: str, data: bytes) -> Document:
+    """Read a file's content. Anything that is not usable YAML raises an InputError that names `file`."""
     if len(data) > limits.FILE_BYTES:
         message = f"the file is over the size limit of {limits.FILE_BYTES // 2**20} MiB"
         raise InputError(Place(file, 1).error("limit", message, "Split it into several files."))
+
     text = decode(data, file).replace("\r\n", "\n")
-    if "<<<<<<<" in text or ">>>>>>>" in text:
-        _refuse_conflicts(file, text)
+    refuse_conflict_markers(file, text)
     try:
-        return _Builder(file, text).document()
+        return _Builder(file, text).build()
     except yaml.YAMLError as error:
-        raise InputError(*_explain(file, text, error)) from None
+        raise InputError(*explain_yaml_error(file, text, error)) from None
+
+
+class _Anchored(NamedTuple):
+    value: Any
+    # How many values it holds, itself included, once its own aliases are expanded.
+    size: int
 
 
 class _Builder:
-    """Builds values straight from libyaml's events, which is several times faster than `yaml.load`."""
+    """Builds values straight from libyaml's events, which is several times faster than `yaml.load`.
+
+    The planner spends much of its time in `read_value` and `read_mapping`. They run once for every value of every
+    file, so they call other methods only for what is rare.
+    """
 
     def __init__(self, file: str, text: str) -> None:
-        self.result = Document(file)
-        self.next: Callable[[], Any] = _Parser(text).get_event
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.written = self.aliased = 0
-        self.owner: Step = ""
+        self.document = Document(file)
+        self.next_event: Callable[[], Any] = _Parser(text).get_event
+        self.anchors: dict[str, _Anchored] = {}
+        # Aliases of aliases let a small file stand for billions of values, so both kinds are counted.
+        self.values_written = 0
+        self.values_aliased = 0
+        # The key or index of the top-level part that is being read.
+        self.top_level_step: Step = ""
 
-    def document(self) -> Document:
-        self.next()
-        while type(start := self.next()) is yaml.DocumentStartEvent:
-            root = self.value(self.next(), 0)
-            self.next()
-            if root is not None and self.result.root is not None:
-                raise self.refuse(start, "a second YAML document starts here", "Remove the `---` line.")
-            if root is not None:
-                self.result.root = root
-        return self.result
+    def build(self) -> Document:
+        """A file may hold several YAML documents, as long as all but one are empty."""
+        self.next_event()  # the start of the stream
+        while True:
+            start = self.next_event()
+            if type(start) is not DocumentStartEvent:
+                return self.document
+            root = self.read_value(self.next_event(), depth=0)
+            self.next_event()  # the end of the document
+            if root is None:
+                continue
+            if self.document.root is not None:
+                raise self.error_at(start, "a second YAML document starts here", "Remove the `---` line.")
+            self.document.root = root
 
-    def value(self, event: Any, depth: int) -> Any:
+    def read_value(self, event: Any, depth: int) -> Any:
+        """The value that starts with `event`. `depth` is the number of lists and mappings around it."""
         kind = type(event)
         if kind is AliasEvent:
-            return self.alias(event)
-        if event.tag and not event.tag.startswith("tag:yaml.org,2002:"):
-            raise self.refuse(event, f"`{event.tag}` is read as a YAML tag", "Put the value in quotes.")
+            return self.resolve_alias(event)
+        if event.tag and not event.tag.startswith(_STANDARD_TAG_PREFIX):
+            raise self.error_at(event, f"`{event.tag}` is read as a YAML tag", "Put the value in quotes.")
         if depth > limits.NESTING:
-            raise self.refuse(event, f"nesting is over the limit of {limits.NESTING} levels", "Flatten it.", "limit")
-        size_before = self.written + self.aliased
-        self.written += 1
+            message = f"nesting is over the limit of {limits.NESTING} levels"
+            raise self.error_at(event, message, "Flatten it.", rule="limit")
+
+        values_before = self.values_written + self.values_aliased
+        self.values_written += 1
+
+        value: Any
         if kind is MappingStartEvent:
-            value: Any = self.mapping(depth + 1)
+            value = self.read_mapping(depth + 1)
         elif kind is SequenceStartEvent:
-            value = self.sequence(depth + 1)
+            value = self.read_sequence(depth + 1)
+        elif event.value in _NULLS and event.implicit[0]:  # without quotes or a tag
+            value = None
         else:
-            value = None if event.value in _NULLS and event.implicit[0] else event.value
+            value = event.value
+
         if event.anchor:
-            self.anchors[event.anchor] = value, self.written + self.aliased - size_before
+            size = self.values_written + self.values_aliased - values_before
+            self.anchors[event.anchor] = _Anchored(value, size)
         return value
 
-    def alias(self, event: Any) -> Any:
-        if event.anchor not in self.anchors:
-            remedy = did_you_mean(event.anchor, self.anchors, "Define the anchor above, or put the value in quotes.")
-            raise self.refuse(event, f"the alias `*{event.anchor}` has no anchor", remedy)
-        value, size = self.anchors[event.anchor]
-        self.aliased += size
-        if self.aliased > limits.ALIAS_VALUES:
-            message = f"aliases expand to more than the limit of {limits.ALIAS_VALUES:,} values"
-            raise self.refuse(event, message, "Do not nest aliases so deeply.", "limit")
-        return value
-
-    def sequence(self, depth: int) -> Seq:
+    def read_sequence(self, depth: int) -> Seq:
         items = Seq()
         items.lines = []
-        while type(event := self.next()) not in _ENDS:
+        while True:
+            event = self.next_event()
+            if type(event) is SequenceEndEvent:
+                return items
             if depth == 1:
-                self.owner = len(items)
+                self.top_level_step = len(items)
             items.lines.append(event.start_mark.line + 1)
-            items.append(self.value(event, depth))
-        return items
+            items.append(self.read_value(event, depth))
 
-    def mapping(self, depth: int) -> Map:
+    def read_mapping(self, depth: int) -> Map:
         fields = Map()
-        lines = fields.lines = {}
-        merged: list[Any] = []
-        while type(event := self.next()) not in _ENDS:
-            if type(event) is not ScalarEvent:
-                raise self.refuse(event, "a key must be plain text", "Put text that starts with { or [ in quotes.")
-            key, line = event.value, event.start_mark.line + 1  # type: ignore[union-attr]
+        fields.lines = {}
+        to_merge: list[Map] = []
+        while True:
+            event = self.next_event()
+            kind = type(event)
+            if kind is MappingEndEvent:
+                break
+            if kind is not ScalarEvent:
+                raise self.error_at(event, "a key must be plain text", "Put text that starts with { or [ in quotes.")
+
+            key = event.value
+            line = event.start_mark.line + 1
             if depth == 1:
-                self.owner = key
-            value = self.value(self.next(), depth)
-            if key == "<<":
-                merged += value if isinstance(value, Seq) else [value]
-                if not all(isinstance(source, Map) for source in merged):
-                    raise self.refuse(event, "`<<` merges only mappings", "Write `<<: *anchor`.")
+                self.top_level_step = key
+            value = self.read_value(self.next_event(), depth)
+
+            if key == _MERGE_KEY:
+                to_merge += self.mappings_to_merge(event, value)
             elif key in fields:
-                self.duplicate(key, line, lines[key])
+                self.note_duplicate(key, line, first_line=fields.lines[key])
             else:
-                fields[key], lines[key] = value, line
-        for source in merged:
-            taken = {key.replace("_", "-") for key in fields}
-            for key in source:
-                if key.replace("_", "-") not in taken:
-                    fields[key], lines[key] = source[key], source.lines[key]
+                fields[key] = value
+                fields.lines[key] = line
+
+        for source in to_merge:
+            _add_missing_fields(fields, source)
         return fields
 
-    def duplicate(self, key: str, line: int, first: int) -> None:
-        message = f"duplicate key `{key}`, first on line {first}"
-        finding = Place(self.result.file, line).error("duplicate-key", message, "Remove one, or add a missing `- `.")
-        self.result.duplicates.setdefault(self.owner, []).append(finding)
+    def resolve_alias(self, event: Any) -> Any:
+        if event.anchor not in self.anchors:
+            remedy = did_you_mean(event.anchor, self.anchors, "Define the anchor above, or put the value in quotes.")
+            raise self.error_at(event, f"the alias `*{event.anchor}` has no anchor", remedy)
 
-    def refuse(self, event: Any, message: str, remedy: str, rule: str = "yaml") -> InputError:
-        return InputError(Place(self.result.file, event.start_mark.line + 1).error(rule, message, remedy))
+        anchored = self.anchors[event.anchor]
+        self.values_aliased += anchored.size
+        if self.values_aliased > limits.ALIAS_VALUES:
+            message = f"aliases expand to more than the limit of {limits.ALIAS_VALUES:,} values"
+            raise self.error_at(event, message, "Do not nest aliases so deeply.", rule="limit")
+        return anchored.value
+
+    def mappings_to_merge(self, key_event: Any, value: Any) -> list[Map]:
+        """`<<` takes one mapping, or a list of them."""
+        sources = value if isinstance(value, Seq) else [value]
+        for source in sources:
+            if not isinstance(source, Map):
+                raise self.error_at(key_event, "`<<` merges only mappings", "Write `<<: *anchor`.")
+        return sources
+
+    def note_duplicate(self, key: str, line: int, first_line: int) -> None:
+        place = Place(self.document.file, line)
+        message = f"duplicate key `{key}`, first on line {first_line}"
+        finding = place.error("duplicate-key", message, "Remove one, or add a missing `- `.")
+        self.document.duplicates.setdefault(self.top_level_step, []).append(finding)
+
+    def error_at(self, event: Any, message: str, remedy: str, rule: str = "yaml") -> InputError:
+        place = Place(self.document.file, event.start_mark.line + 1)
+        return InputError(place.error(rule, message, remedy))
 
 
-def _refuse_conflicts(file: str, text: str) -> None:
-    markers = list(_CONFLICT.finditer(text))[:100]
-    starts = [match for match in markers if match[0][0] == "<"] or markers
-    remedy = "Run `sweepgate log resolve`." if "changelog" in file else "Resolve the conflict and remove the markers."
-    places = [Place(file, text.count("\n", 0, match.start()) + 1) for match in starts]
-    if places:
-        raise InputError(*(place.error("yaml", "unresolved merge conflict", remedy) for place in places))
-
-
-def _explain(file: str, text: str, error: yaml.YAMLError) -> Sequence[Finding]:
-    if not isinstance(error, yaml.MarkedYAMLError) or not error.problem_mark:
-        character = yaml.reader.Reader.NON_PRINTABLE.search(text)
-        line = text.count("\n", 0, character.start() if character else 0) + 1
-        message = f"the control character {character[0] if character else ''!r} is not allowed"
-        return [Place(file, line).error("yaml", message, "Remove it, and save the file as UTF-8.")]
-    lines = text.split("\n")
-    line = min(error.problem_mark.line + 1, len(lines))
-    indents = {number: match[1] for number, row in enumerate(lines, 1) if (match := _BAD_INDENT.match(row))}
-    if indents.keys() & {line - 1, line}:
-        names = {"\t": "a tab", "\u00a0": "a no-break space"}
-        return [
-            Place(file, number).error("yaml", f"{names[blank]} is used as indentation", "Indent with spaces.")
-            for number, blank in list(indents.items())[:100]
-        ]
-    for number, row in enumerate(lines[:line], 1):
-        if row.startswith("```"):
-            return [Place(file, number).error("yaml", "a Markdown code fence was pasted in", "Remove the ``` lines.")]
-        if number >= line - 1 and ":\u00a0" in row:
-            return [Place(file, number).error("yaml", "a no-break space follows the colon", "Type a plain space.")]
-    context = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-    remedy = "Check the indentation, brackets and quotes here. Text that holds `: ` or starts with `*` needs quotes."
-    return [Place(file, line).error("yaml", f"invalid YAML: {error.problem}{context}", remedy)]
+def _add_missing_fields(fields: Map, source: Map) -> None:
+    """Merge as `<<` does: a field that is already there stays, even if one of the two is spelt with underscores."""
+    present = {key.replace("_", "-") for key in fields}
+    for key, value in source.items():
+        if key.replace("_", "-") not in present:
+            fields[key] = value
+            fields.lines[key] = source.lines[key]

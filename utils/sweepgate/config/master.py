@@ -1,8 +1,12 @@
-"""One config of a `*-master.yaml` file."""
+"""One config of a `*-master.yaml` file.
+
+A config holds workload items, and an item holds search-space entries. Rules that span these levels are in
+`consistency.py`. The docstrings of models and the descriptions of fields go into `schemas/` and `docs/fields.md`.
+"""
 
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -52,6 +56,7 @@ class Topology(Parallelism):
 
     @property
     def gpus(self) -> int:
+        """Expert and decode context parallelism reuse the tensor-parallel GPUs, so they add none."""
         return self.tp * self.pp * self.pcp_size
 
 
@@ -81,23 +86,44 @@ class SearchEntry(Parallelism):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        start, end = self.conc_start, self.conc_end
-        either = "Give `conc-list`, or `conc-start` with `conc-end`."
-        if self.conc_list and (start or end):
-            raise Fault("cannot be combined with `conc-list`", either, "conc-start" if start else "conc-end")
-        if not self.conc_list and not (start and end):
-            raise Fault("this field is missing or empty", either, "conc-end" if start else "conc-start")
-        if start and end and start > end:
-            raise Fault(f"{start} is above `conc-end`, {end}", "Swap them.", "conc-start")
-        if (self.kv_offloading == "dram") != bool(self.kv_offload_backend):
+        self._require_one_form_of_concurrencies()
+        offloads = self.kv_offloading == "dram"
+        has_backend = self.kv_offload_backend is not None
+        if offloads != has_backend:
             remedy = "Set both or neither."
             raise Fault("goes with `kv-offloading: dram`, and only with it", remedy, "kv-offload-backend")
         return self
 
+    def _require_one_form_of_concurrencies(self) -> None:
+        start = self.conc_start
+        end = self.conc_end
+        remedy = "Give `conc-list`, or `conc-start` with `conc-end`."
+        if self.conc_list:
+            if start:
+                raise Fault("cannot be combined with `conc-list`", remedy, "conc-start")
+            if end:
+                raise Fault("cannot be combined with `conc-list`", remedy, "conc-end")
+            return
+
+        if not start:
+            raise Fault("this field is missing or empty", remedy, "conc-start")
+        if not end:
+            raise Fault("this field is missing or empty", remedy, "conc-end")
+        if start > end:
+            raise Fault(f"{start} is above `conc-end`, {end}", "Swap them.", "conc-start")
+
     def topology(self) -> Topology | None:
+        """The entry's own topology. A multi-node entry has none, because each of its workers has one."""
         if self.tp is None:
             return None
-        return Topology(tp=self.tp, **{name: getattr(self, name) for name in Parallelism.model_fields})
+        return Topology(
+            tp=self.tp,
+            pp=self.pp,
+            dcp_size=self.dcp_size,
+            pcp_size=self.pcp_size,
+            ep=self.ep,
+            dp_attn=self.dp_attn,
+        )
 
 
 SearchSpace = Annotated[tuple[SearchEntry, ...], Field(min_length=1, description="What to measure.")]
@@ -137,6 +163,14 @@ class Accuracy(Parallelism):
     conc: Concurrency = Field(32, description="Concurrency, for a config with no workloads.")
 
 
+class PlacedEntry(NamedTuple):
+    """A search-space entry, with the workload item that holds it and its path from the config's key."""
+
+    path: tuple[Step, ...]
+    item: FixedItem | AgenticItem
+    entry: SearchEntry
+
+
 class Config(Model):
     image: Image = Field(description="The container image.")
     model: ModelName = Field(description="A Hugging Face id or a path.")
@@ -164,7 +198,9 @@ class Config(Model):
             for index, agentic in enumerate(self.scenarios.agentic_coding):
                 yield ("scenarios", "agentic-coding", index), agentic
 
-    def entries(self) -> Iterator[tuple[tuple[Step, ...], FixedItem | AgenticItem, SearchEntry]]:
-        for path, item in self.items():
+    def entries(self) -> Iterator[PlacedEntry]:
+        """Every search-space entry, in the order of `items`."""
+        for item_path, item in self.items():
             for index, entry in enumerate(item.search_space):
-                yield (*path, "search-space", index), item, entry
+                path = (*item_path, "search-space", index)
+                yield PlacedEntry(path, item, entry)

@@ -9,106 +9,11 @@ from pydantic_core import ErrorDetails
 from sweepgate.base.findings import Finding, InputError, did_you_mean
 from sweepgate.config.document import Document, Step
 
-
-class Model(BaseModel):
-    """Immutable, with `dash-case` field names in files; `under_score` is accepted too."""
-
-    model_config = ConfigDict(
-        alias_generator=lambda name: name.replace("_", "-"),
-        validate_by_name=True,
-        serialize_by_alias=True,
-        extra="forbid",
-        frozen=True,
-        defer_build=True,
-        allow_inf_nan=False,
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_means_absent(cls, data: Any) -> Any:
-        if isinstance(data, dict) and None in data.values():
-            known = cls.model_fields
-            return {k: v for k, v in data.items() if v is not None or k.replace("-", "_") not in known}
-        return data
-
-    def as_data(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_none=True)
-
-
-M = TypeVar("M", bound=Model)
-
-
-class Fault(ValueError):  # noqa: N818 (most are yielded, not raised)
-    """What a validator raises: the cause, the remedy, and where below its own value the cause is."""
-
-    def __init__(self, message: str, remedy: str, *path: Step, rule: str = "schema") -> None:
-        super().__init__(message)
-        self.remedy, self.path, self.rule = remedy, path, rule
-
-    def finding(self, document: Document, *above: Step) -> Finding:
-        path = (*above, *self.path)
-        names = [step for step in path if isinstance(step, str) and step != "[key]"]
-        subject = ": ".join(dict.fromkeys(names[:1] + names[-1:]))
-        message = f"{subject}: {self}" if subject else str(self)
-        return document.place(*path).error(self.rule, message, self.remedy)
-
-
-def validate(model: type[M], data: Any, document: Document, *path: Step) -> M:
-    """Validate `data`, which stands at `path` in the document. The error holds all its faults."""
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        details = error.errors(include_url=False)
-    findings = [_fault(model, detail).finding(document, *path, *detail["loc"]) for detail in _causes(details)]
-    raise InputError(*sorted(dict.fromkeys(findings), key=lambda finding: finding.line))
-
-
-def validate_document(model: type[M], document: Document) -> M:
-    """Validate a whole file. An empty one has no fields."""
-    findings = document.all_duplicates()
-    try:
-        value = validate(model, {} if document.root is None else document.root, document)
-    except InputError as error:
-        raise InputError(*findings, *error.findings) from None
-    if findings:
-        raise InputError(*findings)
-    return value
-
-
-def _causes(details: list[ErrorDetails]) -> list[ErrorDetails]:
-    """Leave out "too short" for a list that only lost its faulty items."""
-    return [detail for detail in details if detail["type"] != "too_short" or not detail["input"]]
-
-
-def _fault(model: type[Model], detail: ErrorDetails) -> Fault:
-    kind, value, context = detail["type"], detail["input"], detail.get("ctx", {})
-    if isinstance(context.get("error"), Fault):
-        fault: Fault = context["error"]
-        return fault
-    if kind == "extra_forbidden":
-        name, fields = str(detail["loc"][-1]), _fields_at(model, detail["loc"][:-1])
-        if name.replace("_", "-") in fields:
-            return Fault("duplicate field, in two spellings", "Remove one.", rule="duplicate-key")
-        return Fault("unknown field", did_you_mean(name, fields, f"The fields here are {', '.join(fields)}."))
-    if kind == "missing":
-        return Fault("this field is missing or empty", "Add it, with a value.")
-    if kind == "too_short":
-        return Fault("the list is empty", "Add an item.")
-    if kind == "literal_error":
-        choices = context["expected"].split("'")[1::2]
-        remedy = did_you_mean(str(value), choices, f"Use {context['expected']}.")
-        return Fault(f"{_show(value)} is not a known value", remedy)
-    if kind.endswith(("_type", "_parsing")):
-        wanted = _WANTED.get(kind.split("_")[0], "something else")
-        quote = kind == "string_type" and isinstance(value, dict)
-        return Fault(
-            f"expected {wanted}, found {_show(value)}",
-            "Put text that holds `: ` in quotes." if quote else f"Write {wanted}.",
-        )
-    return Fault(f"{_show(value)} is not allowed", f"{detail['msg'].replace('Input should', 'It must')}.")
-
-
-_WANTED = {
+# pydantic ends a path with this step if the fault is in a mapping's key and not in its value.
+_KEY_STEP = "[key]"
+_LONGEST_SHOWN_VALUE = 80
+# By the first word of pydantic's error type, such as `int_parsing` or `tuple_type`.
+_EXPECTED_KINDS = {
     "string": "text",
     "int": "a whole number",
     "float": "a number",
@@ -121,20 +26,185 @@ _WANTED = {
 }
 
 
+def _dash_case(name: str) -> str:
+    return name.replace("_", "-")
+
+
+class Model(BaseModel):
+    """Immutable, with `dash-case` field names in files; `under_score` is accepted too."""
+
+    model_config = ConfigDict(
+        alias_generator=_dash_case,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        extra="forbid",
+        frozen=True,
+        # A command uses few of the models, and building all their validators would slow its start.
+        defer_build=True,
+        allow_inf_nan=False,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_absent(cls, data: Any) -> Any:
+        """A field with no value, as in `ep:`, gets its default. An unknown one stays, so that it is reported."""
+        if not isinstance(data, dict) or None not in data.values():
+            return data
+        kept = {}
+        for name, value in data.items():
+            if value is not None or name.replace("-", "_") not in cls.model_fields:
+                kept[name] = value
+        return kept
+
+    def as_data(self) -> dict[str, Any]:
+        """As it is stored: JSON values under `dash-case` names, without the fields that are None."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+M = TypeVar("M", bound=Model)
+
+
+class Fault(ValueError):  # noqa: N818 (most are yielded, not raised)
+    """What a validator raises: the cause, the remedy, and the path from the validated value down to the cause.
+
+    A validator knows no file or line. `finding` adds them.
+    """
+
+    def __init__(self, message: str, remedy: str, *path: Step, rule: str = "schema") -> None:
+        super().__init__(message)
+        self.remedy = remedy
+        self.path = path
+        self.rule = rule
+
+    def under(self, *above: Step) -> "Fault":
+        """The same fault, seen from further up. `above` leads from there to the validated value."""
+        return Fault(str(self), self.remedy, *above, *self.path, rule=self.rule)
+
+    def finding(self, document: Document, *above: Step) -> Finding:
+        """The fault at its line. `above` leads from the document's root to the validated value."""
+        path = (*above, *self.path)
+        subject = _subject(path)
+        message = f"{subject}: {self}" if subject else str(self)
+        return document.place(*path).error(self.rule, message, self.remedy)
+
+
+def _subject(path: Sequence[Step]) -> str:
+    """The first and the last name of a path, such as `alpha: tp`. The line number tells the rest."""
+    names = [step for step in path if isinstance(step, str) and step != _KEY_STEP]
+    if not names:
+        return ""
+    if names[0] == names[-1]:
+        return names[0]
+    return f"{names[0]}: {names[-1]}"
+
+
+def validate(model: type[M], data: Any, document: Document, *path: Step) -> M:
+    """Validate `data`, which stands at `path` in the document. An error holds all its faults, in line order."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        details = error.errors(include_url=False)
+
+    findings = []
+    for detail in details:
+        if not _follows_from_other_errors(detail):
+            fault = _fault_from(detail, model)
+            findings.append(fault.finding(document, *path, *detail["loc"]))
+    distinct = dict.fromkeys(findings)
+    raise InputError(*sorted(distinct, key=lambda finding: finding.line))
+
+
+def validate_document(model: type[M], document: Document) -> M:
+    """Validate a whole file, and refuse any duplicate key in it. An empty file has no fields."""
+    duplicates = document.all_duplicates()
+    data = {} if document.root is None else document.root
+    try:
+        value = validate(model, data, document)
+    except InputError as error:
+        raise InputError(*duplicates, *error.findings) from None
+    if duplicates:
+        raise InputError(*duplicates)
+    return value
+
+
+def _follows_from_other_errors(detail: ErrorDetails) -> bool:
+    """pydantic also calls a list too short if it has items, but all of them are faulty."""
+    return detail["type"] == "too_short" and bool(detail["input"])
+
+
+def _fault_from(detail: ErrorDetails, model: type[Model]) -> Fault:
+    """One of pydantic's errors, in the words of someone who writes YAML."""
+    kind = detail["type"]
+    value = detail["input"]
+    context = detail.get("ctx", {})
+
+    raised = context.get("error")
+    if isinstance(raised, Fault):
+        return raised
+    if kind == "extra_forbidden":
+        return _unknown_field(model, detail["loc"])
+    if kind == "missing":
+        return Fault("this field is missing or empty", "Add it, with a value.")
+    if kind == "too_short":
+        return Fault("the list is empty", "Add an item.")
+    if kind == "literal_error":
+        return _unknown_value(value, context["expected"])
+    if kind.endswith(("_type", "_parsing")):
+        return _wrong_kind(value, kind)
+
+    requirement = detail["msg"].replace("Input should", "It must")
+    return Fault(f"{_show(value)} is not allowed", f"{requirement}.")
+
+
+def _unknown_field(model: type[Model], path: Sequence[Step]) -> Fault:
+    name = str(path[-1])
+    fields = _fields_at(model, path[:-1])
+    if _dash_case(name) in fields:
+        return Fault("duplicate field, in two spellings", "Remove one.", rule="duplicate-key")
+    return Fault("unknown field", did_you_mean(name, fields, f"The fields here are {', '.join(fields)}."))
+
+
+def _unknown_value(value: object, expected: str) -> Fault:
+    # pydantic gives the choices only as a phrase: `'none', 'mtp' or 'draft_model'`.
+    choices = expected.split("'")[1::2]
+    remedy = did_you_mean(str(value), choices, f"Use {expected}.")
+    return Fault(f"{_show(value)} is not a known value", remedy)
+
+
+def _wrong_kind(value: object, error_type: str) -> Fault:
+    expected = _EXPECTED_KINDS.get(error_type.split("_")[0], "something else")
+    remedy = f"Write {expected}."
+    if error_type == "string_type" and isinstance(value, dict):  # such as `- Fix: a new image`
+        remedy = "Put text that holds `: ` in quotes."
+    return Fault(f"expected {expected}, found {_show(value)}", remedy)
+
+
 def _show(value: object) -> str:
-    if isinstance(value, dict | list):
-        return "a mapping" if isinstance(value, dict) else "a list"
-    return "nothing" if value is None else f"{value!r:.80}"
+    if isinstance(value, dict):
+        return "a mapping"
+    if isinstance(value, list):
+        return "a list"
+    if value is None:
+        return "nothing"
+    return repr(value)[:_LONGEST_SHOWN_VALUE]
 
 
 def _fields_at(model: type[Model], path: Sequence[Step]) -> list[str]:
+    """The field names of the model that `path` leads to. Indexes and the keys of plain mappings are stepped over."""
     for step in path:
-        if field := model.model_fields.get(str(step).replace("-", "_")):
+        field = model.model_fields.get(str(step).replace("-", "_"))
+        if field:
             model = _model_in(field.annotation) or model
-    return [name.replace("_", "-") for name in model.model_fields]
+    return [_dash_case(name) for name in model.model_fields]
 
 
 def _model_in(annotation: Any) -> type[Model] | None:
-    if isinstance(annotation, type) and not get_args(annotation) and issubclass(annotation, Model):
+    """The first model that a type mentions, such as `Worker` in `tuple[Worker, ...] | None`."""
+    arguments = get_args(annotation)
+    if not arguments and isinstance(annotation, type) and issubclass(annotation, Model):
         return annotation
-    return next(filter(None, map(_model_in, get_args(annotation))), None)
+    for argument in arguments:
+        model = _model_in(argument)
+        if model:
+            return model
+    return None

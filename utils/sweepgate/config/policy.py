@@ -43,5 +43,8 @@ class Policy(Model):
 
     @property
     def partial_status(self) -> str:
-        """For a `/sweep` that leaves out some of the changelog's points, and so cannot vouch for the change."""
+        """The name of the commit status for a `/sweep` that leaves out some of the changelog's points.
+
+        Such a sweep cannot vouch for the change, so it must not set the status that merging requires.
+        """
         return f"{self.status} (selection)"

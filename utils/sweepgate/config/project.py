@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,36 +17,38 @@ from sweepgate.config.tree import Tree, read_file
 if TYPE_CHECKING:
     from sweepgate.config.settings import Settings
 
-
 CHANGELOG = "perf-changelog.yaml"
-
-
-def fragment_folder(changelog: str) -> str:
-    return f"{changelog.rpartition('.')[0] or changelog}.d"
-
-
 _INFERENCEX_THRESHOLDS = ("utils/evals/thresholds.yaml", "utils/evals/thresholds.json")
 
 
+def fragment_folder(changelog: str) -> str:
+    """The folder whose files count as entries of a changelog: `perf-changelog.d` for `perf-changelog.yaml`."""
+    stem, _, _ = changelog.rpartition(".")
+    return f"{stem or changelog}.d"
+
+
 def load_document(path: str | Path) -> Document:
-    """A file named on the command line."""
+    """Read a file that was named on the command line, and so must exist."""
     data = read_file(Path(path))
     if data is None:
-        siblings = map(str, Path(path).parent.glob("*.*"))
+        siblings = [str(sibling) for sibling in Path(path).parent.glob("*.*")]
         remedy = did_you_mean(str(path), siblings, "Check the path; it is relative to the current folder.")
         raise InputError(Place(str(path)).error("missing-file", "no such file", remedy))
     return parse(str(path), data)
 
 
 def catalog_of(documents: Iterable[Document], runners: Runners | None) -> Catalog:
-    """Without runners, nothing is checked against hardware."""
+    """The configs of some master files. Without runners, nothing is checked against hardware."""
     catalog = Catalog(runners or Runners())
-    each(lambda document: catalog.add(document, check_hardware=runners is not None), documents)
+    add_file = partial(catalog.add, check_hardware=runners is not None)
+    each(add_file, documents)
     return catalog
 
 
 @dataclass(frozen=True)
 class Project:
+    """A benchmark repository in one state: at a commit, or as the work tree has it."""
+
     tree: Tree
     changelog_file: str = CHANGELOG
 
@@ -60,24 +62,35 @@ class Project:
         return self.tree.git
 
     def at(self, ref: str | None) -> "Project":
-        """The same repository at a ref; None is the work tree."""
-        return Project(Tree(self.git, None if ref is None else self.git.commit(ref)), self.changelog_file)
+        """The same repository at a ref. None is the work tree."""
+        if ref is None:
+            return self._at_commit(None)
+        return self._at_commit(self.git.commit(ref))
 
     def fork_point(self, base_ref: str | None = None) -> "Project":
-        """Where this state branched from a ref, or the default branch. What that gained since is no part of it."""
+        """The repository where this state branched from a ref, or from the default branch.
+
+        A change is compared with that, so that what the base has gained since does not count as part of the change.
+        """
         head = self.tree.commit or self.git.find_commit("HEAD")
         if not head and not base_ref:  # before the first commit, everything is new
-            return Project(Tree(self.git, self.git.empty_tree()), self.changelog_file)
-        fork = self.git.merge_base(base_ref or self.git.default_branch(), head or self.git.commit("HEAD"))
-        return Project(Tree(self.git, fork), self.changelog_file)
+            return self._at_commit(self.git.empty_tree())
+
+        if not base_ref:
+            base_ref = self.git.default_branch()
+        if not head:
+            head = self.git.commit("HEAD")  # which refuses, and says why
+        return self._at_commit(self.git.merge_base(base_ref, head))
 
     def document(self, path: str) -> Document:
-        """A missing file reads as an empty one."""
+        """A YAML file of the repository. A missing file reads as an empty one."""
         return parse(path, self.tree.read(path) or b"")
 
     @cached_property
     def config_folder(self) -> str:
-        return "configs" if self._masters_in("configs") else ".github/configs"
+        if self._masters_in("configs"):
+            return "configs"
+        return ".github/configs"
 
     @property
     def master_files(self) -> list[str]:
@@ -90,7 +103,15 @@ class Project:
     @property
     def settings_file(self) -> str:
         beside_configs = f"{self.config_folder}/sweepgate.yaml"
-        return beside_configs if beside_configs in self.tree.paths else ".github/configs/sweepgate.yaml"
+        if beside_configs in self.tree.paths:
+            return beside_configs
+        return ".github/configs/sweepgate.yaml"
+
+    @property
+    def fragment_files(self) -> list[str]:
+        """The files that count as entries appended to the changelog."""
+        paths = self.tree.listing(fragment_folder(self.changelog_file))
+        return [path for path in paths if path.endswith((".yaml", ".yml"))]
 
     @cached_property
     def runners(self) -> Runners:
@@ -98,38 +119,45 @@ class Project:
 
     @cached_property
     def settings(self) -> "Settings":
-        from sweepgate.config.settings import Gates, Settings  # the matrix scripts do not pay for it
+        """Settings that have no `accuracy` take it from InferenceX's thresholds file, if the repository has one."""
+        from sweepgate.config.settings import Gates, Settings  # here, so that the matrix scripts do not pay for it
 
         settings = validate_document(Settings, self.document(self.settings_file))
-        inherited = [path for path in _INFERENCEX_THRESHOLDS if path in self.tree.paths]
-        if inherited and "accuracy" not in settings.model_fields_set:
-            return settings.model_copy(update={"accuracy": validate_document(Gates, self.document(inherited[0]))})
+        if "accuracy" in settings.model_fields_set:
+            return settings
+        for path in _INFERENCEX_THRESHOLDS:
+            if path in self.tree.paths:
+                gates = validate_document(Gates, self.document(path))
+                return settings.model_copy(update={"accuracy": gates})
         return settings
 
     @cached_property
     def catalog(self) -> Catalog:
-        return catalog_of(each(self.document, self.master_files), self.runners)
+        documents = each(self.document, self.master_files)
+        return catalog_of(documents, self.runners)
 
     def require_configs(self) -> None:
         if not self.master_files:
             message = f"found no *-master.yaml in configs/ or .github/configs/ of {self.git.root}"
             raise usage_error(message, "Run this inside a benchmark repository, or set one up with `sweepgate init`.")
 
-    @property
-    def fragment_files(self) -> list[str]:
-        return [
-            path for path in self.tree.listing(fragment_folder(self.changelog_file)) if path.endswith((".yaml", ".yml"))
-        ]
-
-    def _masters_in(self, folder: str) -> list[str]:
-        return [path for path in self.tree.listing(folder) if path.endswith("-master.yaml")]
-
     def differs_from(self, commit: str | None) -> bool:
         """Whether the work tree has edits, or new configs or scripts, that the commit lacks."""
-        return not commit or bool(self.git.edited(commit) or self.git.untracked("benchmarks", self.config_folder))
+        if not commit:
+            return True
+        if self.git.edited(commit):
+            return True
+        return bool(self.git.untracked("benchmarks", self.config_folder))
 
     def paths_changed_since(self, base: "Project") -> set[str]:
+        """The files that were added, edited or removed since `base`, which must be at a commit."""
         assert base.tree.commit
         if self.tree.commit:
             return set(self.git.changed(base.tree.commit, self.tree.commit))
         return {*self.git.edited(base.tree.commit), *self.git.untracked()}
+
+    def _at_commit(self, commit: str | None) -> "Project":
+        return Project(Tree(self.git, commit), self.changelog_file)
+
+    def _masters_in(self, folder: str) -> list[str]:
+        return [path for path in self.tree.listing(folder) if path.endswith("-master.yaml")]

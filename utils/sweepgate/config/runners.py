@@ -11,6 +11,13 @@ from sweepgate.config.values import Env, Label, Lines, Size, Text, Word
 
 BackendName = Literal["local", "docker", "slurm"]
 
+# How a vendor's architectures and GPU words start.
+_VENDOR_PREFIXES = {
+    "amd": r"gfx|mi\d",  # gfx950, mi355x
+    "nvidia": r"sm_|g?[abhl]\d|rtx",  # sm_90, a100, h200, l40s, gb200, rtx6000
+    "none": "cpu",
+}
+
 
 class Hardware(Model):
     gpus_per_node: Size | None = Field(None, description="GPUs in one node.")
@@ -40,17 +47,28 @@ class Site(Model):
 
     @property
     def runs_container(self) -> bool:
-        return self.backend == "docker" or (self.backend == "slurm" and self.container != "none")
+        if self.backend == "slurm":
+            return self.container != "none"
+        return self.backend == "docker"
 
     def container_mounts(self, root: Path, cache: str) -> list[str]:
-        models = [f"{Path(self.model_cache).expanduser()}:{cache}"] if self.model_cache else []
-        return [f"{root}:{self.workspace}", *models, *self.mounts]
+        """Each mount as `HOST:CONTAINER`. `root` is the checkout, and `cache` is where containers look for models."""
+        mounts = [f"{root}:{self.workspace}"]
+        if self.model_cache:
+            host_cache = Path(self.model_cache).expanduser()
+            mounts.append(f"{host_cache}:{cache}")
+        mounts += self.mounts
+        return mounts
 
     def gres(self, gpus: int) -> list[str]:
-        return [f"--gres=gpu:{gpus}"] if gpus and self.gpu_vendor != "none" else []
+        """The arguments that ask Slurm for GPUs. There are none for nodes that have no GPUs."""
+        if gpus == 0 or self.gpu_vendor == "none":
+            return []
+        return [f"--gres=gpu:{gpus}"]
 
 
-_UNKNOWN = Hardware.model_construct()
+# Built without validation, so that importing this module builds no validator.
+_UNKNOWN_HARDWARE = Hardware.model_construct()
 
 
 class Runners(Model):
@@ -61,27 +79,58 @@ class Runners(Model):
     @model_validator(mode="before")
     @classmethod
     def _older_form(cls, data: Any) -> Any:
-        only_labels = isinstance(data, dict) and not any(isinstance(value, dict) for value in data.values())
-        return {"labels": data} if only_labels and data.keys().isdisjoint(cls.model_fields) else data
+        """An older runners.yaml has its labels at the top level, and nothing else."""
+        if not isinstance(data, dict):
+            return data
+        for name, value in data.items():
+            if name in cls.model_fields or isinstance(value, dict):
+                return data
+        return {"labels": data}
 
     def nodes(self, label: str) -> tuple[str, ...]:
         return self.labels.get(label) or ()
 
     def label_of(self, runner: str) -> str:
-        """A job may name one node in place of a label."""
-        holders = [label for label in self.labels if runner not in self.labels and runner in self.nodes(label)]
-        return next((label for label in holders if label in self.hardware), holders[0] if holders else runner)
+        """The label that a config's `runner` stands for, since it may name one node in place of a label.
+
+        A node may have several labels. The first whose hardware is known is taken, or else the first of all.
+        """
+        if runner in self.labels:
+            return runner
+        labels = [label for label in self.labels if runner in self.nodes(label)]
+        if not labels:
+            return runner
+        for label in labels:
+            if label in self.hardware:
+                return label
+        return labels[0]
 
     def hardware_of(self, label: str) -> Hardware:
-        return self.hardware.get(self.label_of(label)) or _UNKNOWN
+        """For a label that has no entry, every fact is None."""
+        return self.hardware.get(self.label_of(label), _UNKNOWN_HARDWARE)
 
     def site_of(self, label: str, backend: BackendName | None = None) -> Site:
+        """How jobs start on a label's nodes, with the GPU vendor filled in. `backend` overrides the file's."""
         site = self.launch.get(self.label_of(label)) or Site()
-        named = self.hardware_of(label).arch or self.gpu_word(label)
-        patterns = {"amd": r"gfx|mi\d", "nvidia": r"sm_|g?[abhl]\d|rtx", "none": "cpu"}
-        vendor: str | None = site.gpu_vendor
-        vendor = vendor or next((name for name, start in patterns.items() if re.match(start, named)), None)
-        return site.model_copy(update={"backend": backend or site.backend, "gpu_vendor": vendor})
+        return site.model_copy(
+            update={
+                "backend": backend or site.backend,
+                "gpu_vendor": site.gpu_vendor or self._guess_vendor(label),
+            }
+        )
 
     def gpu_word(self, label: str) -> str:
-        return self.hardware_of(label).gpu or re.split("[-_]", self.label_of(label).rpartition(":")[2])[0]
+        """The GPU as script names spell it. By default it comes from the label: `cluster:h200-dgxc` gives `h200`."""
+        stated = self.hardware_of(label).gpu
+        if stated:
+            return stated
+        _, _, name = self.label_of(label).rpartition(":")
+        words = re.split("[-_]", name)
+        return words[0]
+
+    def _guess_vendor(self, label: str) -> str | None:
+        name = self.hardware_of(label).arch or self.gpu_word(label)
+        for vendor, prefix in _VENDOR_PREFIXES.items():
+            if re.match(prefix, name):
+                return vendor
+        return None

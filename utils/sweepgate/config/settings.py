@@ -10,6 +10,7 @@ from sweepgate.config.policy import Policy
 from sweepgate.config.signatures import Signature
 from sweepgate.config.values import Count, Seconds, Share, Text
 
+# The rules of `sweepgate check` that can be switched off.
 Rule = Literal[
     "pr-link",
     "description-mismatch",
@@ -24,6 +25,8 @@ Rule = Literal[
     "shallow-checkout",
 ]
 RULES: tuple[Rule, ...] = get_args(Rule)
+
+_THRESHOLD_OF_OTHER_TASKS = Decimal("0.85")
 
 
 class Deadlines(Model):
@@ -49,14 +52,20 @@ class Gates(Model):
     @model_validator(mode="before")
     @classmethod
     def _flat_form(cls, data: Any) -> Any:
-        return {"default": data} if data and isinstance(data, dict) and all(map(_is_task, data.items())) else data
+        """A file may hold nothing but tasks and their thresholds, as in `gsm8k: 0.9`. Those are the defaults."""
+        if not data or not isinstance(data, dict):
+            return data
+        for name, value in data.items():
+            if name in cls.model_fields or not isinstance(value, str):
+                return data
+        return {"default": data}
 
     def threshold(self, model_prefix: str, task: str) -> Decimal:
-        return (self.default | self.models.get(model_prefix, {})).get(task, Decimal("0.85"))
-
-
-def _is_task(item: tuple[str, object]) -> bool:
-    return isinstance(item[1], str) and item[0] not in Gates.model_fields
+        """The score that is expected of a model. Its own threshold for the task goes before the task's default."""
+        of_model = self.models.get(model_prefix, {})
+        if task in of_model:
+            return of_model[task]
+        return self.default.get(task, _THRESHOLD_OF_OTHER_TASKS)
 
 
 class Margins(Model):

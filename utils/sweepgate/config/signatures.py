@@ -8,26 +8,32 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from sweepgate.config.model import Fault, Model
 from sweepgate.config.values import Word, one_or_many
 
-# no: change something first. once: try again. wait: after a pause. node: on another node.
-Retry = Literal["no", "once", "wait", "node"]
+# Whether a retry can help.
+Retry = Literal[
+    "no",  # something must be changed first
+    "once",  # try again
+    "wait",  # try again after a pause
+    "node",  # try on another node
+]
 
 
-def _compiles(pattern: str) -> str:
+def _require_usable_pattern(pattern: str) -> str:
     try:
-        matches_anything = re.search(pattern, "")
+        matches_empty_line = re.search(pattern, "")
     except re.error as error:
         raise Fault(f"not a regular expression: {error}", "Put a backslash before literal brackets.") from None
-    if matches_anything:
+    if matches_empty_line:
         raise Fault("this pattern matches every line", "Use a phrase of the log.")
     return pattern
 
 
+_Pattern = Annotated[str, AfterValidator(_require_usable_pattern)]
+_Patterns = Annotated[tuple[_Pattern, ...], BeforeValidator(one_or_many, json_schema_input_type=list[str] | str)]
+
+
 class Signature(Model):
     cause: Word = Field(description="A short name.")
-    match: Annotated[
-        tuple[Annotated[str, AfterValidator(_compiles)], ...],
-        BeforeValidator(one_or_many, json_schema_input_type=list[str] | str),
-    ] = Field(description="Regular expressions, each tried on every line.")
+    match: _Patterns = Field(description="Regular expressions, each tried on every line.")
     meaning: str = Field("", description="What happened, and what to change.")
     kind: Literal["cause", "consequence", "harmless", "invalidates"] = Field(
         "cause", description="`invalidates` spoils a result even if nothing failed."

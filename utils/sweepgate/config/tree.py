@@ -7,39 +7,62 @@ from pathlib import Path
 from sweepgate.base import limits
 from sweepgate.base.git import Git
 
+# One byte over the size limit is enough to refuse a huge file, without reading all of it.
+_MOST_BYTES_READ = limits.FILE_BYTES + 1
+# Outside a repository nothing says which files are ignored, so only these folders are listed.
+_FOLDERS_WITHOUT_GIT = ("benchmarks", "configs", ".github")
+
 
 def read_file(path: Path) -> bytes | None:
-    """One byte more than the size limit at most, so that a huge file is refused without being read."""
+    """A file's content, cut off just over the size limit. None if there is no such file."""
     try:
         with path.open("rb") as file:
-            return file.read(limits.FILE_BYTES + 1)
+            return file.read(_MOST_BYTES_READ)
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
         return None
 
 
 @dataclass(frozen=True)
 class Tree:
+    """All paths are relative to the repository's root."""
+
     git: Git
     commit: str | None = None  # None is the work tree
 
     @cached_property
     def paths(self) -> frozenset[str]:
-        root = self.git.root
+        """Every file. In the work tree that includes new files, and leaves out ignored and deleted ones."""
         if self.commit:
             return frozenset(self.git.files(self.commit))
         listed = self.git.work_files()
         if listed is None:
-            folders = (root / name for name in ("benchmarks", "configs", ".github"))
-            listed = [path.relative_to(root).as_posix() for folder in folders for path in folder.rglob("*")]
-        return frozenset(path for path in listed if (root / path).is_file())
+            listed = self._paths_without_git()
+        return frozenset(path for path in listed if (self.git.root / path).is_file())
 
     def listing(self, folder: str) -> list[str]:
-        """The paths directly in a folder, by name."""
+        """The paths of the files directly in a folder, sorted."""
+        paths = []
         if self.commit:
-            return sorted(path for path in self.paths if path.rpartition("/")[0] == folder)
-        return sorted(f"{folder}/{path.name}" for path in (self.git.root / folder).glob("*") if path.is_file())
+            for path in self.paths:
+                parent, _, _ = path.rpartition("/")
+                if parent == folder:
+                    paths.append(path)
+        else:
+            for child in (self.git.root / folder).glob("*"):
+                if child.is_file():
+                    paths.append(f"{folder}/{child.name}")
+        return sorted(paths)
 
     def read(self, path: str) -> bytes | None:
+        """Like `read_file`, from the commit if there is one."""
         if self.commit:
-            return self.git.read(self.commit, path, limits.FILE_BYTES + 1)
+            return self.git.read(self.commit, path, _MOST_BYTES_READ)
         return read_file(self.git.root / path)
+
+    def _paths_without_git(self) -> list[str]:
+        root = self.git.root
+        paths = []
+        for folder in _FOLDERS_WITHOUT_GIT:
+            for path in (root / folder).rglob("*"):
+                paths.append(path.relative_to(root).as_posix())
+        return paths
