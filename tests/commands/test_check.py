@@ -281,3 +281,39 @@ def test_an_overlay_is_pinned_only_by_a_whole_commit_id(repo):
     short = "overlay b https://example.org/b " + "b" * 39
     repo.commit({MASTER: config("alpha", "tp: 8, conc-list: [1]"), SCRIPT: script(f"{whole}\n{short}\nserve x")})
     assert found(repo) == [("unpinned-source", "error", SCRIPT, 4)]
+
+
+def test_a_description_is_not_judged_while_one_of_its_configs_is_invalid(repo):
+    master = config("alpha") + config("beta", "tp: 4, conc-list: [1]", retired="field")
+    repo.branch({MASTER: master}, add=entry("alpha", "beta", text="Add TP=4"))
+    assert rules(repo) == {"schema"}
+
+
+def test_a_fault_in_the_files_cannot_be_switched_off(repo):
+    master = config("alpha", "tp: 8, conc-list: [1]", "tp: 8, conc-list: [1]")
+    repo.commit({MASTER: master.replace("}\n", "}  # sweepgate: ignore[duplicate-job]\n")})
+    assert found(repo) == [("duplicate-job", "warning", MASTER, 14)]
+
+
+def test_a_node_is_a_known_runner_and_an_unknown_one_is_reported_once(repo):
+    workflow = ".github/workflows/a.yml"
+    repo.write({workflow: "jobs:\n  a: {runs-on: lab_1}\n  b: {runs-on: big}\n  c: {runs-on: big}"})
+    assert found(repo) == [("unknown-runner", "error", workflow, 3)]
+
+
+def test_a_file_that_only_a_dry_run_names_needs_an_entry(repo):
+    patch = "benchmarks/patches/tp8.py"
+    repo.commit({SCRIPT: script("runtime_patch tp$TP.py\nserve x"), patch: "print(1)\n"})
+    repo.write({patch: "print(2)\n"})
+    assert rules(repo) == {"unlisted-change"}
+
+
+def test_a_setting_that_picks_another_script_is_used(repo):
+    master = config("alpha", "tp: 8, spec-decoding: mtp, conc-list: [1]")
+    repo.commit({MASTER: master, SCRIPT.replace(".sh", "_mtp.sh"): "x --tp $TP\n"})
+    assert found(repo) == []
+
+
+def test_every_benchmark_script_must_parse_unless_it_is_deprecated(repo):
+    repo.write({"benchmarks/lib.sh": "fi\n", "benchmarks/deprecated/old.sh": "fi\n"})
+    assert found(repo) == [("script-syntax", "error", "benchmarks/lib.sh", 1)]
