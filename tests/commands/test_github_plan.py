@@ -115,11 +115,13 @@ def test_a_dispatch_measures_its_selection_or_only_dry_runs_it_and_reports_to_no
     assert sweep.plan() == {}
     assert decided(sweep) == ("skip", "dry run")
 
-    sweep.dispatch(generate_cli_command="test-config --config-keys beta --conc 2")
+    # A branch's name, unlike a commit's id, cannot be compared with the plan's commit.
+    sweep.dispatch(generate_cli_command="test-config --config-keys beta --conc 2", ref="pr")
     assert job_ids(sweep.plan()) == {"1": [BETA]}
     assert sweep.planned_ids() == [f"{BETA}/c2"]
+    sweep.deliver()
     sweep.step("finish")
-    assert sweep.done.code == 1
+    assert sweep.done.code == 0
     assert github.calls == []
 
 
