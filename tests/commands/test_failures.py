@@ -1,16 +1,13 @@
 """Deadlines, retries, resuming, and being killed."""
 
 import contextlib
-import json
 import os
-import random
 import subprocess
-import time
 
-import psutil
 import pytest
 
 from helpers import MASTER, SCRIPT, SETTINGS, eventually, script, serving, small
+from killing import kill_and_resume
 from sweepgate.base.ports import reserved_port
 
 THREE = small("alpha", "tp: 1, conc-list: [1, 2, 4]")
@@ -58,10 +55,8 @@ def test_only_what_a_retry_can_help_is_retried(repo, line, starts):
 
 
 def test_after_a_failure_the_server_is_restarted(repo):
-    repo.write({MASTER: small()})
-    repo.write(
-        {SCRIPT: serving('--fault "${fault:-}"', "first() { [[ -e ran ]] || fault=die; touch ran; }; setup first")}
-    )
+    die_the_first_time = "first() { [[ -e ran ]] || fault=die; touch ran; }; setup first"
+    repo.write({MASTER: small(), SCRIPT: serving('--fault "${fault:-}"', die_the_first_time)})
     assert statuses(repo.run("alpha")[1]) == ["failed", "ok"]
 
 
@@ -69,9 +64,9 @@ def test_resume_keeps_only_points_whose_fingerprint_holds(repo, tmp_path):
     repo.write({MASTER: small(), SCRIPT: serving(before="runtime_patch p.py"), "benchmarks/patches/p.py": ""})
     run = ["alpha", "--output", tmp_path / "run", "--resume"]
     [first] = repo.run(*run, "--conc", "1")[1].values()
-    assert next(iter(repo.run(*run)[1].values())) == first
+    assert repo.run(*run)[1][first["id"]] == first
     repo.write({"benchmarks/patches/p.py": "pass"})
-    assert next(iter(repo.run(*run)[1].values()))["finished"] > first["finished"]
+    assert repo.run(*run)[1][first["id"]]["finished"] > first["finished"]
 
 
 def test_two_runs_share_no_port_and_no_folder(repo, tmp_path):
@@ -86,13 +81,13 @@ def test_two_runs_share_no_port_and_no_folder(repo, tmp_path):
 
 
 def test_a_full_disk_loses_no_finished_point(repo, tmp_path):
-    (disk := tmp_path / "disk").mkdir()
+    disk = tmp_path / "disk"
+    disk.mkdir()
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", disk], capture_output=True).returncode:
         pytest.skip("mounting a small disk needs root")
     try:
-        fill = (
-            f"if ((CONC == 2)); then setup bash -c '[[ -e {tmp_path}/freed ]] || cat /dev/zero >{disk}/big; true'; fi"
-        )
+        fill_once = f"[[ -e {tmp_path}/freed ]] || cat /dev/zero >{disk}/big; true"
+        fill = f"if ((CONC == 2)); then setup bash -c '{fill_once}'; fi"
         repo.write({MASTER: THREE, SCRIPT: serving(before=fill)})
         assert "the disk is full" in repo.cli("run", "alpha", "--output", disk / "run").err
         (disk / "big").replace(disk / "freed")
@@ -104,34 +99,7 @@ def test_a_full_disk_loses_no_finished_point(repo, tmp_path):
         subprocess.run(["umount", "--lazy", disk], check=True)
 
 
-VICTIMS = {"server": "scripted_server", "client": "measure.worker", "keeper": "system.keeper", "tool": "-m sweepgate"}
-
-
-@pytest.mark.parametrize("seed", range(32))
+# The 32 seeds from 0 run in external/test_killing.py.
+@pytest.mark.parametrize("seed", [40, 43])  # the server and sweepgate itself, after the first result
 def test_killing_anything_at_any_moment_loses_and_repeats_nothing(repo, tmp_path, seed):
-    """The moment is some time after the run has stored 0, 1 or 2 results."""
-    chance, victim, output = random.Random(seed), list(VICTIMS.values())[seed % 4], tmp_path / "run"
-    repo.write({MASTER: THREE, SCRIPT: serving("--ttft 0.05")})
-
-    def stored():
-        return [json.loads(path.read_text()) for path in output.glob("points/*/result.json")]
-
-    def kill():
-        with contextlib.suppress(psutil.Error):
-            for process in (tool := psutil.Process(run.pid), *tool.children(recursive=True)):
-                if victim in " ".join(process.cmdline()):
-                    process.kill()
-                    return True
-        return run.poll() is not None
-
-    with repo.spawn("run", "alpha", "--output", output) as run:
-        eventually(lambda: output.exists() and len(stored()) >= seed // 4 % 3)
-        time.sleep(chance.uniform(0, 0.4))
-        eventually(kill)
-        assert "Traceback" not in run.communicate()[1]
-    kept = [result for result in stored() if result["status"] == "ok"]
-    code, results = repo.run("alpha", "--output", output, "--resume")
-    assert (code, statuses(results)) == (0, ["ok"] * 3)
-    assert all(results[result["id"]] == result for result in kept)
-    assert [row["conc"] for row in json.loads((output / "agg_bmk.json").read_text())] == [1, 2, 4]
-    assert not repo.strays()
+    kill_and_resume(repo, tmp_path / "run", seed)

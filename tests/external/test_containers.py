@@ -13,9 +13,11 @@ import time
 from pathlib import Path
 
 import pytest
-from test_workflows import ISOLATED
 
 from helpers import MASTER, ROOT, RUNNERS, SCRIPT, serving, small
+
+# Runs a command in a network of its own, which has only loopback.
+ISOLATED = ["unshare", "-n", "bash", "-c", 'ip link set lo up && exec "$@"', "-"]
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import signal
 import subprocess
 
 import pytest
-from test_self_driven import CLIENT
 
+from commands.test_self_driven import CLIENT
 from helpers import MASTER, RUNNERS, SCRIPT, SERVER, eventually, json_lines, require, serving, small, workers
 from slurm_cluster import cluster, queue
 
