@@ -96,6 +96,8 @@ def _topology_name(topology: Topology, attention_label: str) -> str:
 
 
 def _point_values(curve: Curve, task: Point, concs: list[int], node: str) -> dict[str, object]:
+    """The variables that every point has, in the order in which a dry run lists them."""
+    of_workload = curve.workload.script_variables()
     return {
         "EXP_NAME": curve.workload.experiment_name(curve, task.conc),
         "IMAGE": curve.image,
@@ -117,6 +119,9 @@ def _point_values(curve: Curve, task: Point, concs: list[int], node: str) -> dic
         "RECIPE_FINGERPRINT": fingerprint(curve),
         "ROUTER_METADATA": curve.router,
         "KV_P2P_TRANSFER": curve.kv_p2p_transfer,
+        "SCENARIO_TYPE": of_workload["SCENARIO_TYPE"],
+        "SCENARIO_SUBDIR": of_workload["SCENARIO_SUBDIR"],
+        "IS_AGENTIC": of_workload["IS_AGENTIC"],
         "IS_MULTINODE": bool(curve.workers),
         "RESULT_FILENAME": result_filename(curve, concs, node),
         "PORT": DEFAULT_PORT,
