@@ -5,12 +5,31 @@ import json
 import os
 import re
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from sweepgate.base.findings import usage_error
 
 ROUTES = {"completions": "/v1/completions", "chat": "/v1/chat/completions"}
+MODELS_ROUTE = "/v1/models"
+
+# What reading a field of a server's JSON can raise, if the text is no JSON or has another shape.
+UNEXPECTED_JSON = (ValueError, LookupError, TypeError, AttributeError)
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+_HEALTH_TIMEOUT_SECONDS = 2
+_MOST_RESPONSE_BYTES = 2**20
+
+# The end of a path that users paste along with the address, such as `/`, `/v1` or `/v1/chat/completions`.
+_ROUTE_SUFFIX = re.compile(r"(/v1(/chat)?(/completions)?)?/*$")
+# A space, a line break or anything beyond ASCII, none of which can stand in a request line.
+_NOT_IN_A_URL = re.compile(r"[^!-~]")
+
+
+class Response(NamedTuple):
+    # It is 0 if the server did not answer, and then `text` says why.
+    status: int
+    text: str
 
 
 @dataclass(frozen=True)
@@ -18,6 +37,7 @@ class Endpoint:
     host: str
     port: int
     tls: bool = False
+    # The path that comes before each route, as behind a gateway.
     prefix: str = ""
     api_key: str = field(default="", repr=False)
 
@@ -25,53 +45,86 @@ class Endpoint:
     def parse(cls, url: str, api_key_env: str | None = None) -> "Endpoint":
         """`url` may end in `/v1` or a whole route. A key is sent only if its variable is named."""
         remedy = "Write it like http://127.0.0.1:8000."
+        if "://" not in url:
+            url = f"http://{url}"
         try:
-            parts = urlsplit(url if "://" in url else f"http://{url}")
-            port = parts.port or (443 if parts.scheme == "https" else 80)
+            parts = urlsplit(url)
+            port = parts.port
         except ValueError:
             raise usage_error("the server's address is not a URL", remedy) from None
-        if parts.scheme not in ("http", "https") or not parts.hostname or re.search(r"[^!-~]", url):
+
+        if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or _NOT_IN_A_URL.search(url):
             raise usage_error("the server's address is not an HTTP URL", remedy)
         if parts.username or parts.query:
             raise usage_error("the server's address holds credentials or a query", "Pass a key with --api-key-env.")
-        key = os.environ.get(api_key_env, "").strip() if api_key_env else ""
-        if api_key_env and not (key and key.isascii() and key.isprintable()):
-            raise usage_error("the variable that --api-key-env names holds no key", "Export it, and pass its name.")
-        prefix = re.sub(r"(/v1(/chat)?(/completions)?)?/*$", "", parts.path, count=1)
-        return cls(parts.hostname, port, parts.scheme == "https", prefix, key)
+
+        return cls(
+            host=parts.hostname,
+            port=port or _DEFAULT_PORTS[parts.scheme],
+            tls=parts.scheme == "https",
+            prefix=_ROUTE_SUFFIX.sub("", parts.path, count=1),
+            api_key=_api_key_in(api_key_env) if api_key_env else "",
+        )
 
     @property
     def authority(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+        """Host and port, as in a URL or a `Host` header."""
+        is_ipv6 = ":" in self.host
+        if is_ipv6:
+            return f"[{self.host}]:{self.port}"
+        return f"{self.host}:{self.port}"
 
     @property
     def url(self) -> str:
-        return f"{'https' if self.tls else 'http'}://{self.authority}{self.prefix}"
+        scheme = "https" if self.tls else "http"
+        return f"{scheme}://{self.authority}{self.prefix}"
 
     @property
     def headers(self) -> dict[str, str]:
-        return {"Content-Type": "application/json"} | (
-            {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
-        )
+        headers = {"Content-Type": "application/json"}
+        if self.api_key:
+            headers["Authorization"] = f"Bearer {self.api_key}"
+        return headers
 
     def without_key(self, text: str) -> str:
-        """Servers echo a wrong key in their errors."""
-        return text.replace(self.api_key, "[API key]") if self.api_key else text
+        """Make a server's text fit to store. Servers echo a wrong key in their errors."""
+        if not self.api_key:
+            return text
+        return text.replace(self.api_key, "[API key]")
 
-    def call(self, route: str, body: Any = None, timeout: float = 5) -> tuple[int, str]:
-        """Status and text. The status is 0 if the server does not answer. No proxy is used."""
-        connect = http.client.HTTPSConnection if self.tls else http.client.HTTPConnection
-        connection = connect(self.host, self.port, timeout=timeout)
+    def call(self, route: str, body: Any = None, timeout: float = 5) -> Response:
+        """POST `body` as JSON, or GET if there is none. No proxy is used, and no network error is raised."""
+        connection_type = http.client.HTTPSConnection if self.tls else http.client.HTTPConnection
+        connection = connection_type(self.host, self.port, timeout=timeout)
+        path = self.prefix + route
         try:
-            method, data = ("GET", None) if body is None else ("POST", json.dumps(body).encode())
-            connection.request(method, self.prefix + route, data, self.headers)
+            if body is None:
+                connection.request("GET", path, headers=self.headers)
+            else:
+                connection.request("POST", path, json.dumps(body).encode(), self.headers)
             response = connection.getresponse()
-            return response.status, self.without_key(response.read(2**20).decode(errors="replace"))
+            text = response.read(_MOST_RESPONSE_BYTES).decode(errors="replace")
         except (OSError, http.client.HTTPException) as error:
-            return 0, str(error)
+            return Response(0, str(error))
         finally:
             connection.close()
+        return Response(response.status, self.without_key(text))
 
     def is_healthy(self, route: str = "/health") -> bool:
-        status, _ = self.call(route, timeout=2)
-        return status == 200 or (status == 404 and self.call("/v1/models", timeout=2)[0] == 200)
+        """A server that lacks the health route is healthy once it lists its models."""
+        response = self.call(route, timeout=_HEALTH_TIMEOUT_SECONDS)
+        if response.status == 404:
+            response = self.call(MODELS_ROUTE, timeout=_HEALTH_TIMEOUT_SECONDS)
+        return response.status == 200
+
+
+def completion_route(*, chat: bool) -> str:
+    return ROUTES["chat" if chat else "completions"]
+
+
+def _api_key_in(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    fits_in_a_header = key.isascii() and key.isprintable()
+    if not key or not fits_in_a_header:
+        raise usage_error("the variable that --api-key-env names holds no key", "Export it, and pass its name.")
+    return key

@@ -1,4 +1,8 @@
-"""One streamed reply: timestamps on arrival, and every way in which it can be a failure."""
+"""One streamed reply: timestamps on arrival, and every way in which it can be a failure.
+
+`data_received`, `on_body`, `_read_event` and `_read_choice` run once per token. Each call or allocation added to them
+raises the client's CPU use, and a busy client overstates latencies. `make bench ONLY=client` measures it.
+"""
 
 import asyncio
 from array import array
@@ -9,167 +13,250 @@ from typing import Any
 import httptools
 from pydantic_core import from_json
 
-_TEXT_FIELDS = ("content", "reasoning_content", "reasoning", "tool_calls")
 _MOST_ERROR_BYTES = 2000
 _MOST_LINE_BYTES = 2**24
+# How long a server may take to end the HTTP message after it has sent [DONE].
+_SECONDS_AFTER_DONE = 1
+
+
+@dataclass(frozen=True)
+class Request:
+    # Its position in the batch.
+    index: int
+    # The whole HTTP request, headers and body.
+    message: bytes
+    max_tokens: int
 
 
 @dataclass
 class RequestRecord:
+    """What became of one request."""
+
     index: int
-    # Readings of `perf_counter`, which all processes of a machine share.
-    sent: float
-    first: float = 0
-    last: float = 0
-    ended: float = 0
+
+    # Readings of `perf_counter`, which all processes of a machine share. They are 0 until the moment has come.
+    sent_at: float
+    first_token_at: float = 0
+    last_token_at: float = 0
+    ended_at: float = 0
+    # The seconds between each event and the next.
     gaps: "array[float]" = field(default_factory=lambda: array("f"))
+
+    # As the server counted them, or None if it did not say.
     prompt_tokens: int | None = None
     cached_tokens: int | None = None
+    # The server's count too. If it sent none, the number of events with text.
     output_tokens: int = 0
+    # Kept for only a few requests of a batch.
     text: str | None = None
-    # A few fixed words to count by, and the server's own.
+
+    # Empty on success. Otherwise a few fixed words to count failures by, such as "cut stream".
     failure: str = ""
+    # The particulars of the failure, in the server's own words where it gave any.
     detail: str = ""
 
 
 class Reply(asyncio.Protocol):
-    """Works in the socket's callback. A task that woke up for each token would cost twice the CPU."""
+    """Sends one request and reads its server-sent events. The future `done` gets the record, also on failure.
 
-    reads = 0  # of all replies in this process: a sign of life
+    All work happens in the socket's callback. A task that woke up for each token would cost twice the CPU.
+    """
 
-    def __init__(self, index: int, request: bytes, wanted: int, keep_text: bool) -> None:
-        self.request, self.wanted = request, wanted
+    # Socket reads of all replies in this process. While the count rises, the server is alive.
+    reads = 0
+
+    def __init__(self, request: Request, *, keep_text: bool) -> None:
         self.done: asyncio.Future[RequestRecord] = asyncio.get_running_loop().create_future()
-        self.parser: Any = httptools.HttpResponseParser(self)
-        self.transport: asyncio.Transport | None = None
-        self.pieces: list[str] | None = [] if keep_text else None
-        self.status = self.events_with_text = 0
-        self.framed = self.finished = self.error_follows = False
-        self.counted: int | None = None
-        self.partial = self.other = b""
-        self.now = perf_counter()
-        self.outcome = RequestRecord(index, self.now)
+        self._request = request
+        self._transport: asyncio.Transport | None = None
+        self._parser: Any = httptools.HttpResponseParser(self)
+
+        self._status = 0
+        # False if the connection's end also ends the body. If true, a connection that ends first has cut the body.
+        self._expects_message_end = False
+        self._unfinished_line = b""
+        # The lines that are no events. If the server refuses the request, they hold its explanation.
+        self._plain_body = b""
+
+        self._text_pieces: list[str] | None = [] if keep_text else None
+        self._events_with_text = 0
+        self._reported_tokens: int | None = None
+        # A finish reason or [DONE] has come.
+        self._finished = False
+        # The latest `event:` line named an error, which the next `data:` line describes.
+        self._in_error_event = False
+
+        # All events of one read get the same timestamp.
+        self._read_at = perf_counter()
+        self._record = RequestRecord(request.index, sent_at=self._read_at)
+
+    def end(self, failure: str = "", detail: str = "") -> None:
+        """Hand over the record and drop the connection. Only the first call counts."""
+        if self.done.done():
+            return
+        record = self._record
+        record.failure = failure
+        record.detail = detail.strip()[:_MOST_ERROR_BYTES]
+        if not record.ended_at:
+            record.ended_at = perf_counter()
+        if self._text_pieces is not None:
+            record.text = "".join(self._text_pieces)
+        self.done.set_result(record)
+        if self._transport:
+            self._transport.abort()
+
+    # The event loop calls these three.
 
     def connection_made(self, transport: Any) -> None:
-        self.transport = transport
-        transport.write(self.request)
+        self._transport = transport
+        transport.write(self._request.message)
 
     def data_received(self, data: bytes) -> None:
-        self.now = perf_counter()
+        self._read_at = perf_counter()
         Reply.reads += 1
         try:
-            self.parser.feed_data(data)
+            self._parser.feed_data(data)
         except (httptools.HttpParserError, httptools.HttpParserUpgrade) as error:
+            # The parser wraps whatever one of our own callbacks raises, say for an event of an unknown shape.
             self.end("malformed reply", str(error.__context__ or error))
 
     def connection_lost(self, exc: Exception | None) -> None:
-        if self.status and not (exc or self.framed):  # a body with no stated length ends with its connection
+        if self._status and not exc and not self._expects_message_end:
             self.on_message_complete()
-        self.end("cut stream", str(exc or "the server closed the connection"))
+        else:
+            self.end("cut stream", str(exc or "the server closed the connection"))
+
+    # The HTTP parser calls these four.
 
     def on_header(self, name: bytes, value: bytes) -> None:
-        self.framed |= name.lower() in (b"content-length", b"transfer-encoding")
+        if name.lower() in (b"content-length", b"transfer-encoding"):
+            self._expects_message_end = True
 
     def on_headers_complete(self) -> None:
-        self.status = self.parser.get_status_code()
+        self._status = self._parser.get_status_code()
 
     def on_body(self, body: bytes) -> None:
-        lines = (self.partial + body).split(b"\n")
-        self.partial = lines.pop()
+        lines = (self._unfinished_line + body).split(b"\n")
+        self._unfinished_line = lines.pop()
         for line in lines:
-            if line[:5] == b"data:":
-                self.event(line[5:])
+            if line[:5] == b"data:":  # a slice is quicker than `startswith`
+                self._read_event(line[5:])
             elif line:
-                self.other_line(line)
-        if len(self.partial) > _MOST_LINE_BYTES:
+                self._read_other_line(line)
+        if len(self._unfinished_line) > _MOST_LINE_BYTES:
             self.end("malformed reply", "a line never ends")
 
     def on_message_complete(self) -> None:
+        """Decide whether the reply, which has now arrived in full, is a success."""
         if self.done.done():
             return
-        self.on_body(b"\n")
-        outcome, other = self.outcome, self.other.decode(errors="replace").strip()
-        # Without usage, events are the only evidence of tokens. They never count too many.
-        outcome.output_tokens = self.events_with_text if self.counted is None else self.counted
-        if self.status != 200:
-            self.end(f"HTTP {self.status}", other)
-        elif not outcome.first:
-            self.end("empty reply", other or "the stream held no token")
-        elif not self.finished and self.counted is None:
+        self.on_body(b"\n")  # the last line may lack its line break
+
+        record = self._record
+        if self._reported_tokens is None:
+            # Without usage, events are the only evidence of tokens. They never count too many.
+            record.output_tokens = self._events_with_text
+        else:
+            record.output_tokens = self._reported_tokens
+
+        plain_body = self._plain_body.decode(errors="replace").strip()
+        if self._status != 200:
+            self.end(f"HTTP {self._status}", plain_body)
+        elif not record.first_token_at:
+            self.end("empty reply", plain_body or "the stream held no token")
+        elif not self._finished and self._reported_tokens is None:
             self.end("cut stream", "it ended with no finish reason, usage or [DONE]")
-        elif outcome.output_tokens < self.wanted:
-            basis = "" if self.counted is not None else ", counting events because the server sent no usage"
-            self.end("short reply", f"{outcome.output_tokens} of {self.wanted} tokens{basis}")
+        elif record.output_tokens < self._request.max_tokens:
+            self.end("short reply", self._describe_shortfall())
         else:
             self.end()
 
-    def other_line(self, line: bytes) -> None:
-        if line.startswith(b"error:"):  # llama.cpp's older form
-            self.end("error event", line.decode(errors="replace"))
-        elif line.startswith(b"event:"):
-            self.error_follows = line[6:].strip() == b"error"
-        elif len(self.other) < _MOST_ERROR_BYTES and not line.startswith(b":") and line.strip():
-            self.other += line[:_MOST_ERROR_BYTES]
+    def _describe_shortfall(self) -> str:
+        shortfall = f"{self._record.output_tokens} of {self._request.max_tokens} tokens"
+        if self._reported_tokens is None:
+            return f"{shortfall}, counting events because the server sent no usage"
+        return shortfall
 
-    def event(self, data: bytes) -> None:
+    def _read_event(self, data: bytes) -> None:
+        """`data` is the rest of a line that starts with `data:`."""
         try:
             event = from_json(data, allow_inf_nan=False)
         except ValueError:
-            self.not_json(data.strip())
+            self._read_plain_event(data.strip())
             return
-        if event.get("error") or event.get("object") == "error" or self.error_follows:
+
+        if event.get("error") or event.get("object") == "error" or self._in_error_event:
             self.end("error event", data.decode(errors="replace"))
         if choices := event.get("choices"):
-            self.choice(choices[0])
-        if usage := event.get("usage"):  # llama.cpp and transformers put it beside `choices`
-            self.usage(usage)
+            self._read_choice(choices[0])
+        # Usually it has an event to itself, but llama.cpp and transformers put it beside `choices`.
+        if usage := event.get("usage"):
+            self._read_usage(usage)
 
-    def not_json(self, data: bytes) -> None:
+    def _read_choice(self, choice: dict[str, Any]) -> None:
+        record = self._record
+        finish_reason = choice.get("finish_reason")
+
+        # A completion has `text`, and a chat completion has `delta`.
+        text = choice.get("text")
+        if text is None:
+            delta = choice.get("delta")
+            if delta:
+                text = (
+                    delta.get("content")
+                    or delta.get("reasoning_content")
+                    or delta.get("reasoning")
+                    or delta.get("tool_calls")
+                )
+                if not (text or finish_reason or record.first_token_at) and delta.get("role"):
+                    return  # servers announce the role before the model has produced anything
+
+        if record.first_token_at:
+            record.gaps.append(self._read_at - record.last_token_at)
+        else:
+            record.first_token_at = self._read_at
+        record.last_token_at = self._read_at
+
+        if text:
+            self._events_with_text += 1
+            if self._text_pieces is not None:
+                self._text_pieces.append(str(text))
+        if finish_reason:
+            self._finished = True
+            if finish_reason in ("abort", "error"):
+                self.end("error event", f"finish_reason is {finish_reason}")
+
+    def _read_usage(self, usage: dict[str, Any]) -> None:
+        completion_tokens = usage.get("completion_tokens")
+        if completion_tokens is not None:
+            self._reported_tokens = int(completion_tokens)
+
+        # No prompt is empty, so 0 means that the server does not count.
+        prompt_tokens = int(usage.get("prompt_tokens") or 0)
+        self._record.prompt_tokens = prompt_tokens or None
+
+        details = usage.get("prompt_tokens_details") or {}
+        cached_tokens = details.get("cached_tokens")
+        self._record.cached_tokens = None if cached_tokens is None else int(cached_tokens)
+
+    def _read_plain_event(self, data: bytes) -> None:
+        """An event that is not JSON is the end marker, or else a failure."""
         if data == b"[DONE]":
             # The reply is whole, whatever becomes of the connection.
-            self.finished, self.framed, self.outcome.ended = True, False, self.now
-            asyncio.get_running_loop().call_later(1, self.on_message_complete)
+            self._finished = True
+            self._expects_message_end = False
+            self._record.ended_at = self._read_at
+            asyncio.get_running_loop().call_later(_SECONDS_AFTER_DONE, self.on_message_complete)
         elif data:
-            self.end(
-                "error event" if self.error_follows else "malformed reply",
-                data[:_MOST_ERROR_BYTES].decode(errors="replace"),
-            )
+            failure = "error event" if self._in_error_event else "malformed reply"
+            self.end(failure, data[:_MOST_ERROR_BYTES].decode(errors="replace"))
 
-    def choice(self, choice: dict[str, Any]) -> None:
-        text, reason = choice.get("text"), choice.get("finish_reason")
-        if text is None and (delta := choice.get("delta")):
-            text = next(filter(None, map(delta.get, _TEXT_FIELDS)), None)
-            if not (text or reason or self.outcome.first) and delta.get("role"):
-                return  # sent before the model has produced anything
-        outcome = self.outcome
-        if outcome.first:
-            outcome.gaps.append(self.now - outcome.last)
-        else:
-            outcome.first = self.now
-        outcome.last = self.now
-        if text:
-            self.events_with_text += 1
-            if self.pieces is not None:
-                self.pieces.append(str(text))
-        if reason:
-            self.finished = True
-            if reason in ("abort", "error"):
-                self.end("error event", f"finish_reason is {reason}")
-
-    def usage(self, usage: dict[str, Any]) -> None:
-        if usage.get("completion_tokens") is not None:
-            self.counted = int(usage["completion_tokens"])
-        self.outcome.prompt_tokens = int(usage.get("prompt_tokens") or 0) or None
-        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-        self.outcome.cached_tokens = None if cached is None else int(cached)
-
-    def end(self, failure: str = "", detail: str = "") -> None:
-        if self.done.done():
-            return
-        outcome = self.outcome
-        outcome.failure, outcome.detail = failure, detail.strip()[:_MOST_ERROR_BYTES]
-        outcome.ended = outcome.ended or perf_counter()
-        outcome.text = None if self.pieces is None else "".join(self.pieces)
-        self.done.set_result(outcome)
-        if self.transport:
-            self.transport.abort()
+    def _read_other_line(self, line: bytes) -> None:
+        if line.startswith(b"error:"):  # llama.cpp's older form
+            self.end("error event", line.decode(errors="replace"))
+        elif line.startswith(b"event:"):
+            self._in_error_event = line.removeprefix(b"event:").strip() == b"error"
+        elif line.startswith(b":"):
+            pass  # a comment, which servers send to keep the connection open
+        elif len(self._plain_body) < _MOST_ERROR_BYTES and line.strip():
+            self._plain_body += line[:_MOST_ERROR_BYTES]

@@ -1,10 +1,12 @@
+"""`sweepgate bench`: measures one point on a server that is already running."""
+
 import argparse
-import time
-from dataclasses import fields
 from pathlib import Path
+from time import monotonic
 
 from sweepgate.base.arguments import concurrency, natural, seconds, tokens
 from sweepgate.base.files import require_writable, write_json
+from sweepgate.base.progress import Progress
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import TerminalProgress, add_format, print_json, print_table
 from sweepgate.launch.load import Load, add_load_options
@@ -20,45 +22,95 @@ EXAMPLES = (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--url", required=True, help="an OpenAI-style server")
-    add("--model", required=True, help="the name that requests carry, and by default the tokenizer")
-    add("--isl", type=tokens, required=True, metavar="N", help="the longest prompt, in tokens")
-    add("--osl", type=tokens, required=True, metavar="N", help="the longest reply, in tokens")
-    add("--conc", type=concurrency, required=True, metavar="N", help="requests in flight")
-    add("--output", type=Path, metavar="FILE", help="write InferenceX's raw JSON, plus `failed` and `valid`")
+    parser.add_argument("--url", required=True, help="an OpenAI-style server")
+    parser.add_argument("--model", required=True, help="the name that requests carry, and by default the tokenizer")
+    parser.add_argument("--isl", type=tokens, required=True, metavar="N", help="the longest prompt, in tokens")
+    parser.add_argument("--osl", type=tokens, required=True, metavar="N", help="the longest reply, in tokens")
+    parser.add_argument("--conc", type=concurrency, required=True, metavar="N", help="requests in flight")
+    parser.add_argument(
+        "--output", type=Path, metavar="FILE", help="write InferenceX's raw JSON, plus `failed` and `valid`"
+    )
     add_load_options(parser)
-    add("--seed", type=natural, metavar="N", help="repeat an earlier run's prompts (default: new ones)")
-    add("--timeout", type=seconds, default=900, metavar="S", help="give up after so long without a byte (default: 900)")
+    parser.add_argument("--seed", type=natural, metavar="N", help="repeat an earlier run's prompts (default: new ones)")
+    parser.add_argument(
+        "--timeout",
+        type=seconds,
+        default=900,
+        metavar="S",
+        help="give up after so long without a byte (default: 900)",
+    )
     add_format(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.output:
         require_writable(args.output)
-    progress, last_byte = TerminalProgress(), None
 
-    def watch(phase: str, done: int, total: int, bytes_arrived: bool) -> None:
-        nonlocal last_byte
-        last_byte = time.monotonic() if bytes_arrived or last_byte is None else last_byte
-        if time.monotonic() - last_byte > args.timeout:
-            raise TimeoutError(f"the server sent nothing for {args.timeout:g} s")
-        progress.status(f"{phase}, {done} of {total} requests")
-
+    progress = TerminalProgress()
+    watchdog = _Watchdog(progress, args.timeout)
     try:
-        result = measure(Load(**{field.name: getattr(args, field.name) for field in fields(Load)}), watch)
+        result = measure(_load_from(args), watchdog.watch)
     except (TimeoutError, ClientDiedError) as error:
         result = FixedLengthResult(version=1, notes=[]).judged([str(error)])
-    progress.event("stopped" if result.sent is None else f"{result.completed} of {result.sent} requests completed")
+        progress.event("stopped")
+    else:
+        progress.event(f"{result.completed} of {result.sent} requests completed")
+
     if args.output:
         write_json(args.output, result.as_data())
-    if args.format == "json":
+    _print_result(result, args.format)
+    return 0 if result.valid else 1
+
+
+def _load_from(args: argparse.Namespace) -> Load:
+    return Load(
+        url=args.url,
+        model=args.model,
+        isl=args.isl,
+        osl=args.osl,
+        conc=args.conc,
+        num_prompts=args.num_prompts,
+        warmups=args.warmups,
+        endpoint=args.endpoint,
+        tokenizer=args.tokenizer,
+        no_tokenizer=args.no_tokenizer,
+        use_chat_template=args.use_chat_template,
+        range_ratio=args.range_ratio,
+        api_key_env=args.api_key_env,
+        processes=args.processes,
+        seed=args.seed,
+    )
+
+
+class _Watchdog:
+    """Shows the progress, and gives up on a server that has gone silent."""
+
+    def __init__(self, progress: Progress, timeout: float) -> None:
+        self._progress = progress
+        self._timeout = timeout
+        # None until the first requests are sent, so that making the prompts does not count as silence.
+        self._silent_since: float | None = None
+
+    def watch(self, phase: str, done: int, total: int, bytes_arrived: bool) -> None:
+        now = monotonic()
+        if bytes_arrived or self._silent_since is None:
+            self._silent_since = now
+        if now - self._silent_since > self._timeout:
+            raise TimeoutError(f"the server sent nothing for {self._timeout:g} s")
+        self._progress.status(f"{phase}, {done} of {total} requests")
+
+
+def _print_result(result: FixedLengthResult, style: str) -> None:
+    """An invalid result shows its numbers only as JSON, where `valid` stands beside them."""
+    if style == "json":
         print_json(result.as_data())
     elif result.valid:
-        print_table(latency_table(result), args.format)
-        total, output = number(result.total_tokens_per_second), number(result.output_tokens_per_second)
+        print_table(latency_table(result), style)
+        total = number(result.total_tokens_per_second)
+        output = number(result.output_tokens_per_second)
         print(f"{total} tokens/s in all, {output} of output, over {result.seconds:.1f} s")
-    for kind, texts in (("note", result.notes), ("invalid", result.invalid_reasons)):
-        for text in texts:
-            say(f"{kind}: {text}")
-    return int(not result.valid)
+
+    for note in result.notes:
+        say(f"note: {note}")
+    for reason in result.invalid_reasons:
+        say(f"invalid: {reason}")

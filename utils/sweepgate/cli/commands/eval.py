@@ -1,7 +1,11 @@
+"""`sweepgate eval`: scores the accuracy of a server that is already running."""
+
 import argparse
 import json
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from sweepgate.base.arguments import concurrency, natural, positive, share, tokens
 from sweepgate.base.files import require_writable, write_json
@@ -10,7 +14,8 @@ from sweepgate.cli.console import say
 from sweepgate.cli.terminal import TerminalProgress, add_format, print_json, print_table
 from sweepgate.config.master import Accuracy
 from sweepgate.measure.accuracy import EvalError, evaluate, local_questions, require_lm_eval
-from sweepgate.measure.endpoint import Endpoint
+from sweepgate.measure.endpoint import MODELS_ROUTE, UNEXPECTED_JSON, Endpoint
+from sweepgate.measure.lm_eval_command import GSM8K
 from sweepgate.render.results import score_table
 
 EXAMPLES = (
@@ -18,69 +23,115 @@ EXAMPLES = (
     "sweepgate eval --url http://127.0.0.1:8000 --data questions.jsonl --questions 100 --output score.json",
 )
 
+# A server that does not tell its context length is taken to have a short one.
+_ASSUMED_CONTEXT = 2048
+
+
+class _ServedModel(NamedTuple):
+    name: str
+    context: int
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--url", required=True, help="an OpenAI-style server")
-    add("--model", help="the name that requests carry (default: the server's first)")
-    add("--task", help="an lm-eval task that generates its answers (default: gsm8k)")
-    add("--data", metavar="PATH", help="a GSM8K-style JSONL file, or a folder with test.jsonl and train.jsonl")
-    add("--questions", type=positive, metavar="N", help="ask only the first so many")
-    add("--shots", type=natural, metavar="N", help="examples in each prompt (default: the task's)")
-    add("--max-tokens", type=tokens, metavar="N", help="the longest answer (default: from the server's context)")
-    add("--threshold", type=share, metavar="X", help="the expected score (default: no gate on the score)")
-    add("--tolerance", type=share, metavar="X", help="the allowance below the threshold (default: 0)")
-    add("--filter", choices=["strict", "flexible"], help="how answers are extracted (default: strict)")
-    add("--conc", type=concurrency, default=32, metavar="N", help="requests in flight (default: 32)")
-    add("--api-key-env", metavar="NAME", help="send the API key that this variable holds")
-    add("--output", type=Path, metavar="FILE", help="write the score as JSON")
+    parser.add_argument("--url", required=True, help="an OpenAI-style server")
+    parser.add_argument("--model", help="the name that requests carry (default: the server's first)")
+    parser.add_argument("--task", default=GSM8K, help="an lm-eval task that generates its answers (default: gsm8k)")
+    parser.add_argument(
+        "--data", metavar="PATH", help="a GSM8K-style JSONL file, or a folder with test.jsonl and train.jsonl"
+    )
+    parser.add_argument("--questions", type=positive, metavar="N", help="ask only the first so many")
+    parser.add_argument("--shots", type=natural, metavar="N", help="examples in each prompt (default: the task's)")
+    parser.add_argument(
+        "--max-tokens", type=tokens, metavar="N", help="the longest answer (default: from the server's context)"
+    )
+    parser.add_argument(
+        "--threshold", type=share, metavar="X", help="the expected score (default: no gate on the score)"
+    )
+    parser.add_argument("--tolerance", type=share, metavar="X", help="the allowance below the threshold (default: 0)")
+    parser.add_argument(
+        "--filter",
+        choices=["strict", "flexible"],
+        default="strict",
+        help="how answers are extracted (default: strict)",
+    )
+    parser.add_argument("--conc", type=concurrency, default=32, metavar="N", help="requests in flight (default: 32)")
+    parser.add_argument("--api-key-env", metavar="NAME", help="send the API key that this variable holds")
+    parser.add_argument("--output", type=Path, metavar="FILE", help="write the score as JSON")
     add_format(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    require_lm_eval()
-    if args.data and args.task not in (None, "gsm8k"):
-        raise usage_error("--data replaces the questions of gsm8k only", "Drop --task.")
-    if args.data:
-        local_questions(Path(args.data))
-    if args.output:
-        require_writable(args.output)
-    given = {name: value for name in Accuracy.model_fields if (value := getattr(args, name, None)) is not None}
-    endpoint, progress = Endpoint.parse(args.url, args.api_key_env), TerminalProgress()
-    model, context = _served_model(endpoint, args.model)
+    _check_before_starting(args)
+    endpoint = Endpoint.parse(args.url, args.api_key_env)
+    progress = TerminalProgress()
+    model = _served_model(endpoint, args.model)
+
     folder = Path(tempfile.mkdtemp(prefix="sweepgate-eval-"))
     progress.event(f"lm-eval's answers and log go to {folder}")
     try:
         score = evaluate(
             endpoint,
-            model,
-            Accuracy.model_construct(**given),
+            model.name,
+            _accuracy_from(args),
             conc=args.conc,
-            context=context,
+            context=model.context,
             folder=folder,
             watch=lambda answered: progress.status(f"{answered} answers"),
         )
     except EvalError as error:
         say(f"error: {error}")
         return 1
+
     if args.output:
         write_json(args.output, score.summary())
     if args.format == "json":
         print_json(score.summary())
     else:
-        print_table(score_table({model: score}), args.format)
-    progress.event(f"failed: {score.fault()}" if score.fault() else "passed")
-    return int(bool(score.fault()))
+        print_table(score_table({model.name: score}), args.format)
+
+    fault = score.fault()
+    if fault:
+        progress.event(f"failed: {fault}")
+        return 1
+    progress.event("passed")
+    return 0
 
 
-def _served_model(endpoint: Endpoint, name: str | None) -> tuple[str, int]:
-    """Its name and context length. A server that does not tell the length is taken to have a short one."""
-    status, body = endpoint.call("/v1/models")
-    try:
-        served = next(item for item in json.loads(body)["data"] if name in (None, item["id"]))
-        return served["id"], int(served.get("max_model_len") or 2048)
-    except (ValueError, LookupError, TypeError, StopIteration):
-        if name:
-            return name, 2048
-        problem = "names no model" if status else f"does not answer ({body})"
-        raise usage_error(f"{endpoint.url}/v1/models {problem}", "Check --url, or pass --model.") from None
+def _check_before_starting(args: argparse.Namespace) -> None:
+    """Refuse bad input before the server is asked anything."""
+    require_lm_eval()
+    if args.data:
+        if args.task != GSM8K:
+            raise usage_error("--data replaces the questions of gsm8k only", "Drop --task.")
+        local_questions(Path(args.data))
+    if args.output:
+        require_writable(args.output)
+
+
+def _accuracy_from(args: argparse.Namespace) -> Accuracy:
+    # The parser has checked the values. The model's own checks are for those in a config file.
+    return Accuracy.model_construct(
+        task=args.task,
+        data=args.data,
+        questions=args.questions,
+        shots=args.shots,
+        max_tokens=args.max_tokens,
+        threshold=args.threshold,
+        tolerance=args.tolerance,
+        filter=args.filter,
+    )
+
+
+def _served_model(endpoint: Endpoint, name: str | None) -> _ServedModel:
+    """The model of that name, or without a name the server's first. A name that is not listed is used as it is."""
+    response = endpoint.call(MODELS_ROUTE)
+    with suppress(*UNEXPECTED_JSON):
+        for listed in json.loads(response.text)["data"]:
+            if name is None or listed["id"] == name:
+                context = listed.get("max_model_len") or _ASSUMED_CONTEXT
+                return _ServedModel(listed["id"], int(context))
+
+    if name:
+        return _ServedModel(name, _ASSUMED_CONTEXT)
+    problem = "names no model" if response.status else f"does not answer ({response.text})"
+    raise usage_error(f"{endpoint.url}{MODELS_ROUTE} {problem}", "Check --url, or pass --model.")
