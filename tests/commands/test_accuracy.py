@@ -1,86 +1,131 @@
-"""The probe and the gate. Evals go through real lm-eval, against scripted answers."""
+"""The probe in a run, thresholds, and `sweepgate eval`. The tests that start lm-eval are in external/."""
 
 import json
 from decimal import Decimal
+from unittest.mock import Mock
 
 import pytest
 
 from helpers import MASTER, SCRIPT, SETTINGS, cli, json_lines, serving, small
 from sweepgate.base.git import Git
+from sweepgate.cli.commands import eval as eval_command
+from sweepgate.config.master import Accuracy
 from sweepgate.config.project import Project
 from sweepgate.config.tree import Tree
+from sweepgate.measure.accuracy import EvalError
+from sweepgate.measure.endpoint import Endpoint, Response
 from sweepgate.results.scores import Score
 
-SUMS = "".join(json.dumps({"question": f"What is {n} plus 1?", "answer": f"#### {n + 1}"}) + "\n" for n in range(1, 11))
+QUESTION = '{"question": "What is 1 plus 1?", "answer": "#### 2"}\n'
+MODELS = [{"id": "first", "max_model_len": 8192}, {"id": "second", "max_model_len": 32768}, {"id": "third"}]
+
+
+def score_of(correct):
+    return Score(
+        task="gsm8k",
+        asked=10,
+        answered=10,
+        correct_by_filter={"strict-match": correct},
+        filter="strict-match",
+        threshold=Decimal("0.9"),
+    )
 
 
 @pytest.fixture
-def evaluate(server, tmp_path):
-    def run(server_flags, flags=""):
-        (tmp_path / "sums.jsonl").write_text(SUMS)
-        words = ["--url", server(server_flags), "--data", tmp_path / "sums.jsonl", "--format", "json", *flags.split()]
-        done = cli("eval", *words)
-        assert done.code == (not done.json["passed"])
-        return done.json
-
-    return run
-
-
-def score(correct, answered=400, asked=400):
-    gate = {"threshold": Decimal("0.92"), "tolerance": Decimal("0.08")}
-    return Score(task="gsm8k", asked=asked, answered=answered, correct_by_filter={"s": correct}, filter="s", **gate)
+def evaluate(monkeypatch, tmp_path):
+    """Stands in for the eval itself. No server is asked anything: each call gets the list of `MODELS`."""
+    evaluate = Mock(return_value=score_of(9))
+    monkeypatch.setattr(eval_command, "evaluate", evaluate)
+    monkeypatch.setattr(eval_command, "require_lm_eval", Mock())
+    monkeypatch.setattr(Endpoint, "call", Mock(return_value=Response(200, json.dumps({"data": MODELS}))))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    return evaluate
 
 
-def test_the_gate_is_exact_and_needs_every_question():
-    assert score(336).fault() is None
-    assert "below the floor of 0.84" in score(335).fault()
-    assert "only 2 of 400" in score(2, answered=2).fault()
-    assert "1 requests failed" in score(400).model_copy(update={"failed_requests": 1}).fault()
-    assert score(0, 8, 8).interval == pytest.approx((0, 0.3244), abs=1e-4)
+def eval_cli(*words):
+    return cli("eval", "--url", "127.0.0.1:8000", *words)
 
 
-def test_failed_requests_are_kept_apart_from_wrong_answers(evaluate):
-    found = evaluate("--fault eval-503 --every 5 --wrong-from 9", "--threshold 0")
-    assert (found["asked"], found["answered"], found["correct"]) == (10, 8, 7)
-    assert (found["failed-requests"], found["invalid"], found["passed"]) == (2, 0, False)
+def test_eval_defaults_to_a_configs_eval_with_no_gate(evaluate):
+    assert eval_cli().code == 0
+    _, _, accuracy = evaluate.call_args.args
+    assert accuracy.model_dump() == Accuracy().model_dump()
+    assert evaluate.call_args.kwargs["conc"] == 32
 
 
-def test_null_content_is_an_unanswered_question_and_a_short_file_fails(evaluate):
-    found = evaluate("--fault null-content --every 5", "--questions 400")
-    assert (found["correct"], found["invalid-rate"], found["truncated-rate"], found["passed"]) == (8, 0.2, 0.2, False)
+def test_every_flag_reaches_the_eval(evaluate, tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_API_KEY", "key")
+    flags = "--task gpqa --questions 7 --shots 0 --max-tokens 99 --threshold 0.92 --tolerance 0.08 --filter flexible"
+    eval_cli(*flags.split(), "--conc", 5, "--api-key-env", "MY_API_KEY")
+    endpoint, _, accuracy = evaluate.call_args.args
+    assert (accuracy.task, accuracy.questions, accuracy.shots, accuracy.max_tokens) == ("gpqa", 7, 0, 99)
+    assert (accuracy.threshold, accuracy.tolerance, accuracy.filter) == (Decimal("0.92"), Decimal("0.08"), "flexible")
+    assert (evaluate.call_args.kwargs["conc"], endpoint.api_key) == (5, "key")
+
+    (tmp_path / "q.jsonl").write_text(QUESTION)
+    eval_cli("--data", tmp_path / "q.jsonl")
+    _, _, accuracy = evaluate.call_args.args
+    assert accuracy.data == str(tmp_path / "q.jsonl")
 
 
-def test_a_model_without_a_template_is_evaluated_through_completions(evaluate, tmp_path):
-    found = evaluate(
-        f"--fault no-template --wrong-from 10 --record {tmp_path}/seen", "--threshold 0.95 --tolerance 0.05"
-    )
-    assert (found["chat"], found["score"], found["passed"]) == (False, 0.9, True)
-    assert ["chat" in request["_route"] for request in json_lines(tmp_path / "seen")] == [True] + [False] * 10
+@pytest.mark.parametrize(
+    ("flags", "model", "context"),
+    [
+        ("", "first", 8192),
+        ("--model second", "second", 32768),
+        ("--model third", "third", 2048),
+        ("--model unlisted", "unlisted", 2048),
+    ],
+)
+def test_the_model_and_its_context_come_from_the_server(evaluate, flags, model, context):
+    eval_cli(*flags.split())
+    assert (evaluate.call_args.args[1], evaluate.call_args.kwargs["context"]) == (model, context)
 
 
-def test_a_bad_question_file_is_refused_at_its_line(tmp_path):
-    (tmp_path / "q.jsonl").write_text(SUMS + '{"question": "?"}')
-    assert "q.jsonl:11: error" in cli("eval", "--url", "127.0.0.1:1", "--data", tmp_path / "q.jsonl").err
+@pytest.mark.parametrize(
+    ("response", "problem"),
+    [(Response(200, '{"data": []}'), "names no model"), (Response(0, "refused"), "does not answer (refused)")],
+)
+def test_without_a_model_there_is_no_eval(evaluate, response, problem):
+    Endpoint.call.return_value = response
+    done = eval_cli()
+    assert done.code == 2
+    assert f"/v1/models {problem}" in done.err
 
 
-def test_a_failed_eval_on_the_timed_server_blocks_publication(repo, tmp_path):
-    accuracy = {"data": "sums.jsonl", "threshold": 0.9, "max-tokens": 16}
-    repo.write({MASTER: small(accuracy=accuracy), "sums.jsonl": SUMS, SCRIPT: serving("--wrong-from 9")})
-    code, results = repo.run("alpha", "--output", tmp_path / "run")
-    assert (code, [result["status"] for result in results.values()]) == (1, ["ok", "ok", "failed"])
-    assert len({result["provenance"]["server"] for result in results.values()}) == 1
-    assert json.loads((tmp_path / "run/agg_bmk.json").read_text()) == []
-    [row] = json.loads((tmp_path / "run/agg_eval_all.json").read_text())
-    assert (row["score"], row["em_flexible"], row["n_eff"], row["hw"]) == (0.8, 0.8, 10, "LAB")
+@pytest.mark.parametrize(("correct", "code", "verdict"), [(9, 0, "passed"), (8, 1, "failed: gsm8k scored 8 of 10")])
+def test_the_gate_decides_the_exit_code(evaluate, tmp_path, correct, code, verdict):
+    evaluate.return_value = score_of(correct)
+    done = eval_cli("--format", "json", "--output", tmp_path / "score.json")
+    assert (done.code, done.json["correct"]) == (code, correct)
+    assert verdict in done.err
+    assert json.loads((tmp_path / "score.json").read_text()) == done.json
+
+
+def test_an_eval_that_gives_no_score_fails(evaluate):
+    evaluate.side_effect = EvalError("lm-eval left no results")
+    done = eval_cli()
+    assert done.code == 1
+    assert "error: lm-eval left no results" in done.err
+
+
+def test_a_bad_question_file_is_refused_at_its_line(evaluate, tmp_path):
+    (tmp_path / "q.jsonl").write_text(QUESTION * 10 + '{"question": "?"}')
+    assert "q.jsonl:11: error" in eval_cli("--data", tmp_path / "q.jsonl").err
+    assert "questions of gsm8k only" in eval_cli("--data", tmp_path / "q.jsonl", "--task", "gpqa").err
+    evaluate.assert_not_called()
 
 
 def test_garbage_is_caught_before_anything_is_timed(repo, tmp_path):
     repo.write({MASTER: small(), SCRIPT: serving(f"--fault garbage --record {tmp_path}/seen")})
     code, results = repo.run("alpha")
-    assert (code, {result["failure"]["phase"] for result in results.values()}) == (1, {"probe"})
+    assert code == 1
+    assert {result["failure"]["phase"] for result in results.values()} == {"probe"}
     assert not any(request.get("stream") for request in json_lines(tmp_path / "seen"))
+
     repo.write({SCRIPT: serving("--fault garbage", "client --no-probe")})
-    assert repo.run("alpha")[0] == 0
+    code, _ = repo.run("alpha")
+    assert code == 0
 
 
 def test_thresholds_come_from_the_settings_or_from_inferencexs_file(repo):

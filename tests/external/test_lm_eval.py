@@ -1,0 +1,68 @@
+"""Evals through real lm-eval, against scripted answers. Each start of lm-eval takes over ten seconds."""
+
+import importlib.util
+import json
+
+import pytest
+
+from helpers import MASTER, SCRIPT, cli, json_lines, require, serving, small
+
+
+@pytest.fixture(autouse=True)
+def _lm_eval():
+    require(importlib.util.find_spec("lm_eval"), "lm-eval")
+
+
+def ten_sums():
+    """The questions "What is 1 plus 1?" to "What is 10 plus 1?", which the scripted server can answer."""
+    lines = []
+    for number in range(1, 11):
+        question = {"question": f"What is {number} plus 1?", "answer": f"#### {number + 1}"}
+        lines.append(json.dumps(question) + "\n")
+    return "".join(lines)
+
+
+@pytest.fixture
+def evaluate(server, tmp_path):
+    def run(server_flags, flags=""):
+        questions = tmp_path / "sums.jsonl"
+        questions.write_text(ten_sums())
+        done = cli("eval", "--url", server(server_flags), "--data", questions, "--format", "json", *flags.split())
+        assert done.code == (0 if done.json["passed"] else 1)
+        return done.json
+
+    return run
+
+
+def test_failed_requests_are_kept_apart_from_wrong_answers(evaluate):
+    # Questions 5 and 10 are refused, and question 9 is answered wrongly.
+    score = evaluate("--fault eval-503 --every 5 --wrong-from 9", "--threshold 0")
+    assert (score["asked"], score["answered"], score["correct"]) == (10, 8, 7)
+    assert (score["failed-requests"], score["invalid"], score["passed"]) == (2, 0, False)
+
+
+def test_null_content_is_an_unanswered_question_and_a_short_file_fails(evaluate):
+    score = evaluate("--fault null-content --every 5", "--questions 400")
+    assert (score["correct"], score["passed"]) == (8, False)
+    assert (score["invalid-rate"], score["truncated-rate"]) == (0.2, 0.2)
+
+
+def test_a_model_without_a_template_is_evaluated_through_completions(evaluate, tmp_path):
+    server_flags = f"--fault no-template --wrong-from 10 --record {tmp_path}/seen"
+    score = evaluate(server_flags, "--threshold 0.95 --tolerance 0.05")
+    assert (score["chat"], score["score"], score["passed"]) == (False, 0.9, True)
+    routes = [request["_route"] for request in json_lines(tmp_path / "seen")]
+    assert routes == ["/v1/chat/completions"] + ["/v1/completions"] * 10
+
+
+def test_a_failed_eval_on_the_timed_server_blocks_publication(repo, tmp_path):
+    accuracy = {"data": "sums.jsonl", "threshold": 0.9, "max-tokens": 16}
+    repo.write({MASTER: small(accuracy=accuracy), "sums.jsonl": ten_sums(), SCRIPT: serving("--wrong-from 9")})
+    code, results = repo.run("alpha", "--output", tmp_path / "run")
+    assert code == 1
+    assert [result["status"] for result in results.values()] == ["ok", "ok", "failed"]
+    assert len({result["provenance"]["server"] for result in results.values()}) == 1
+
+    assert json.loads((tmp_path / "run/agg_bmk.json").read_text()) == []
+    [row] = json.loads((tmp_path / "run/agg_eval_all.json").read_text())
+    assert (row["score"], row["em_flexible"], row["n_eff"], row["hw"]) == (0.8, 0.8, 10, "LAB")
