@@ -15,7 +15,7 @@ from made_up_jobs import (
     step,
     stored,
 )
-from sweepgate.measure.endpoint import Endpoint
+from sweepgate.measure.endpoint import Endpoint, Response
 from sweepgate.results.loads import read_load
 from sweepgate.run import measuring, processes, server
 from sweepgate.run.deployment import start_server
@@ -121,7 +121,7 @@ def deploy(tmp_path, monkeypatch):
 
         def call(endpoint, route, *args, **kwargs):
             order.append(f"{endpoint.port}{route}")
-            return 200, ""
+            return Response(200, "")
 
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
         monkeypatch.setattr(Endpoint, "call", call)

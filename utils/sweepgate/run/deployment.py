@@ -83,5 +83,5 @@ def _start_router(session: Session, step: Step, server: Server, workers: Workers
 def _serves_a_request(endpoint: Endpoint, model: str) -> bool:
     """The request carries no API key, so being refused for that counts as an answer."""
     request = {"model": model, "prompt": "Hi", "max_tokens": 1}
-    status, _ = endpoint.call(ROUTES["completions"], request, timeout=_FIRST_REQUEST_SECONDS)
-    return status in (HTTPStatus.OK, HTTPStatus.UNAUTHORIZED)
+    response = endpoint.call(ROUTES["completions"], request, timeout=_FIRST_REQUEST_SECONDS)
+    return response.status in (HTTPStatus.OK, HTTPStatus.UNAUTHORIZED)
