@@ -50,7 +50,8 @@ def test_older_file_shapes_give_the_same_rows(repo):
 def test_multi_node_rows_keep_their_list_and_evaluate_the_highest(repo):
     repo.branch({MASTER: config("alpha", f"conc-list: [64, 4], {workers()}", multinode=True)}, entry("alpha"))
     matrix = repo.changelog_matrix().json
-    [row], [evaluated] = matrix["multi_node"]["8k1k"], matrix["multinode_evals"]
+    [row] = matrix["multi_node"]["8k1k"]
+    [evaluated] = matrix["multinode_evals"]
     assert (row["conc"], evaluated["eval-conc"]) == ([64, 4], 64)
     assert row["prefill"] == TOPOLOGY | {"num-worker": 1, "additional-settings": []}
     [merged] = repo.changelog_matrix("--all-evals").json["multinode_evals"]

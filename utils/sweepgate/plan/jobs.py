@@ -46,11 +46,6 @@ class Job(Model):
         """All that the job must deliver a result for."""
         return self.points + self.evals
 
-    @property
-    def places_itself(self) -> bool:
-        """Its launcher or script gets its own nodes, so it is only started and followed from here."""
-        return self.driver == "launcher" or (self.driver == "script" and bool(self.curve.workers))
-
     def keeping(self, wanted: Callable[[Point], object]) -> "Job":
         """The same job with only the points and evals for which `wanted` is true."""
         points = tuple(point for point in self.points if wanted(point))

@@ -4,21 +4,20 @@
 rows. Those scripts start once for every pull request, so nothing here knows of jobs, launch scripts or dry runs.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from sweepgate.config.master import SCENARIOS
 from sweepgate.plan.evals import eval_rows, mark_evals
 from sweepgate.plan.expand import expand, one_per_row
 from sweepgate.selection.extra_evals import named_evals, promised_evals
-from sweepgate.selection.generator import Request, generate, selected_keys
 from sweepgate.selection.patterns import keys_named, matching
 from sweepgate.selection.selection import Selection
 from sweepgate.selection.sources import Sources
 from sweepgate.selection.sweep import Sweep, sweep_for_entries
 
 
-@dataclass(frozen=True)
-class Selected:
+class Selected(NamedTuple):
     # All that the selected configs or changelog entries offer.
     whole: Sweep
     # What is to be measured: the part of it that passes the selection's ids and filters.
@@ -28,7 +27,7 @@ class Selected:
 def select(sources: Sources, selection: Selection) -> Selected:
     """Raises InputError for what cannot be planned."""
     if selection.generator:
-        whole = _from_generator(sources, selection, selection.generator)
+        whole = _from_generator(sources, selection)
     elif selection.follows_changelog:
         whole = _from_changelog(sources, selection)
     else:
@@ -86,7 +85,11 @@ def _from_keys(sources: Sources, selection: Selection) -> Sweep:
     return sweep
 
 
-def _from_generator(sources: Sources, selection: Selection, request: Request) -> Sweep:
+def _from_generator(sources: Sources, selection: Selection) -> Sweep:
+    from sweepgate.selection.generator import generate, selected_keys  # process_changelog.py does not pay for it
+
+    request = selection.generator
+    assert request
     catalog = sources.read_catalog()
     keys = selected_keys(request, catalog)
     sweep = Sweep(warnings=catalog.admit(keys))
