@@ -220,7 +220,10 @@ def test_the_longest_answer(context, max_tokens, expected):
     assert setup.answer_tokens == expected
 
 
-def test_a_missing_lm_eval_is_named(monkeypatch):
+def test_lm_eval_is_found_or_named_as_missing(monkeypatch):
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: Mock(origin=f"/packages/{name}/__init__.py"))
+    assert require_lm_eval() == Path("/packages/lm_eval")
+
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(InputError, match="evals need lm-eval"):
         require_lm_eval()

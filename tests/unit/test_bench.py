@@ -223,6 +223,11 @@ def test_a_costly_warm_up_adds_processes_unless_their_number_is_given(sender, gi
     assert [batch.processes for batch in sender.batches] == processes
 
 
+def test_without_a_warm_up_the_concurrency_alone_decides(sender):
+    sender.measure(conc=256, num_prompts=1, warmups=0)
+    assert [batch.processes for batch in sender.batches] == [1]
+
+
 @pytest.mark.parametrize(
     ("request_count", "conc", "processes", "expected"),
     [

@@ -1,5 +1,7 @@
 """The lengths and texts of prompts, tokenizers, and chat templates."""
 
+import hashlib
+import itertools
 import json
 
 import pytest
@@ -66,6 +68,22 @@ def test_a_seed_gives_the_prompts_that_the_first_release_sent(word_folder):
     ]
     of_tokens = make_prompts(load, Tokenizer(str(word_folder)), seed=5).prompts
     assert [prompt.text for prompt in of_tokens] == ["w80 w2 w80 w46 w71 w72 w73 w74", "w63 w28 w97 w5 w55 w56 w57 w58"]
+
+
+def write_byte_tokenizer(folder):
+    """One token a byte, and one for each pair of letters. Its texts often need every kind of trimming and padding."""
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    merges = list(itertools.product(letters, letters))
+    tokens = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet()) + [left + right for left, right in merges]
+    vocabulary = {token: number for number, token in enumerate(tokens)}
+    tokenizers.ByteLevelBPETokenizer(vocabulary, merges).save(str(folder / "tokenizer.json"))
+
+
+def test_texts_are_fitted_to_their_lengths_as_the_first_release_fitted_them(tmp_path):
+    write_byte_tokenizer(tmp_path)
+    prompts = make_prompts(Load("", "m", 24, 8, conc=30), Tokenizer(str(tmp_path)), seed=5).prompts
+    texts = "\n".join(prompt.text for prompt in prompts)
+    assert hashlib.sha256(texts.encode()).hexdigest()[:16] == "f80a02b33cebe1ce"
 
 
 def test_prompts_made_in_groups_keep_their_own_lengths(monkeypatch):
