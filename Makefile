@@ -4,7 +4,7 @@ COMMA := ,
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test lint bench docs install
+.PHONY: demo test test-quick lint bench docs install
 
 demo: .venv/demo
 	$(BIN)/sweepgate run smollm2-fp32-cpu-transformers
@@ -12,6 +12,9 @@ demo: .venv/demo
 
 test: .venv/dev
 	$(BIN)/pytest -n auto --dist loadgroup
+
+test-quick: .venv/dev
+	$(BIN)/pytest -n auto --dist loadgroup tests/unit tests/commands
 
 lint: .venv/dev
 	$(BIN)/ruff check .

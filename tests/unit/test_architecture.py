@@ -40,3 +40,50 @@ def test_a_part_imports_only_from_those_above_it():
 def test_modules_form_no_cycle_when_they_load():
     graph = {name: imported(tree.body) for name, tree in modules().items()}
     assert set(graphlib.TopologicalSorter(graph).static_order()) == set(graph)
+
+
+def modules_that_read(attribute):
+    readers = set()
+    for name, tree in modules().items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Attribute) and node.attr == attribute:
+                readers.add(name)
+    return readers
+
+
+def test_only_the_drivers_know_which_driver_a_job_has():
+    assert modules_that_read("driver") == {"run.drivers"}
+
+
+def test_only_the_workloads_know_whether_a_curve_is_agentic():
+    # `Curve.workload` turns the stored field into a workload.
+    assert modules_that_read("agentic") == {"plan.curves"}
+
+    comparisons = []
+    for name, tree in modules().items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Compare) and re.search(r"'agentic|'fixed-seq-len", ast.unparse(node)):
+                comparisons.append(f"{name}: {ast.unparse(node)}")
+    assert comparisons == []
+
+
+def test_inferencexs_column_names_stay_in_its_folder_and_the_readers_of_stored_files():
+    columns = re.compile(
+        r"tput_per_gpu|_intvty|(output|token|request)_throughput|\b(median|mean|p99)_(ttft|tpot|itl|e2el)(_ms)?[\"']"
+        r"|total_(in|out)put_tokens|num_requests_|infmax_|joules_per_|avg_power_w|em_strict"
+    )
+    users = set()
+    for path in [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.js")]:
+        if columns.search(path.read_text()):
+            users.add(path.relative_to(PACKAGE).as_posix())
+    assert "inferencex/result_rows.py" in users
+    allowed = ("inferencex/", "results/loads/", "results/stored_metrics.py")
+    assert [user for user in users if not user.startswith(allowed)] == []
+
+
+def test_the_files_that_the_page_names_are_there():
+    page = (ROOT / "docs/architecture.md").read_text()
+    named = re.findall(r"`([a-z_/]+/\w+\.py)`", page)
+    assert "run/drivers/protocol.py" in named
+    missing = [name for name in named if "NAME" not in name and not (PACKAGE / name).exists()]
+    assert [name for name in missing if not (ROOT / name).exists()] == []
