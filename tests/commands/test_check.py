@@ -317,3 +317,10 @@ def test_a_setting_that_picks_another_script_is_used(repo):
 def test_every_benchmark_script_must_parse_unless_it_is_deprecated(repo):
     repo.write({"benchmarks/lib.sh": "fi\n", "benchmarks/deprecated/old.sh": "fi\n"})
     assert found(repo) == [("script-syntax", "error", "benchmarks/lib.sh", 1)]
+
+
+def test_a_script_that_is_no_text_and_a_misshapen_workflow_do_not_stop_the_check(repo):
+    workflow = 'jobs: {a: [{runs-on: "${{ matrix.x }}"}]}\n'
+    repo.write({SCRIPT: repo.read(SCRIPT).encode() + b"# \x81\x8d\xff\nif then\n", ".github/workflows/a.yml": workflow})
+    done = repo.cli("check", "--format", "json")
+    assert (done.code, {finding["rule"] for finding in done.json}) == (1, {"script-syntax", "unlisted-change"})

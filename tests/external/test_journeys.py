@@ -9,9 +9,9 @@ import zipfile
 
 import pytest
 import tokenizers
-from test_experiments import PACED
-from test_tables import BASE, FAMILY, HEADER, MODEL, rows
 
+from commands.test_experiments import PACED
+from commands.test_tables import BASE, FAMILY, HEADER, MODEL, rows
 from helpers import CHANGELOG, ROOT, SERVER, Repo, config, entry, script, serving
 
 BUNDLE = ROOT.parent / "shared/data/history/history.bundle"

@@ -178,17 +178,17 @@ def test_a_template_is_no_config_and_a_duplicate_in_it_refuses_the_file():
 
 def test_a_faulty_config_is_an_error_if_selected_and_otherwise_one_warning():
     mixed = catalog(single("tp: 0, pp: 0, ep: 0") + config("beta"))
-    [warning] = mixed.admit(["beta"])
+    [warning] = mixed.require_valid(["beta"])
     assert warning.severity == "warning"
     assert warning.message.endswith("(not selected, and 2 more)")
     with pytest.raises(InputError) as refusal:
-        mixed.admit(["alpha", "beta"])
+        mixed.require_valid(["alpha", "beta"])
     assert len(refusal.value.findings) == 3
 
 
 def test_an_unknown_runner_is_one_warning_at_its_first_config():
     configs = catalog(config("a", runner="lab_0") + config("b", runner="labs") + config("c", runner="labs"))
-    [warning] = configs.admit(["a", "b", "c"])
+    [warning] = configs.require_valid(["a", "b", "c"])
     assert (warning.severity, warning.message) == ("warning", "b: `labs` is not in runners.yaml")
 
 

@@ -4,7 +4,7 @@ import re
 from functools import cache
 
 from sweepgate.base.findings import Finding, InputError
-from sweepgate.base.text import decode
+from sweepgate.base.text import best_reading
 from sweepgate.config.project import Project
 from sweepgate.config.settings import RULES
 
@@ -30,7 +30,9 @@ def without_ignored(findings: list[Finding], project: Project) -> list[Finding]:
     @cache
     def lines_of(path: str) -> list[str]:
         data = project.tree.read(path) or b""
-        return decode(data, path).split("\n")
+        # A file that is no text holds no comment, and its findings must still be shown.
+        text = str(best_reading(data) or "")
+        return text.split("\n")
 
     def is_ignored(finding: Finding) -> bool:
         if finding.rule not in RULES or not finding.line:

@@ -86,7 +86,7 @@ class Catalog:
         """Like `match`, for patterns from the command line."""
         return self.match((pattern, COMMAND_LINE) for pattern in patterns)
 
-    def admit(self, keys: Iterable[str]) -> list[Finding]:
+    def require_valid(self, keys: Iterable[str]) -> list[Finding]:
         """Refuse if any of the selected configs is faulty, and otherwise return the warnings.
 
         There is one warning for each faulty config that is not selected, and one for each unknown runner label of

@@ -38,7 +38,7 @@ def _top_level_faults(config: Config) -> Iterator[Fault]:
     if config.seq_len_configs and config.scenarios and config.scenarios.fixed_seq_len:
         yield Fault("repeats `scenarios.fixed-seq-len`", "Move its items there.", "seq-len-configs")
 
-    has_workload = any(config.items())
+    has_workload = any(config.workload_items())
     # `accuracy` describes a server of its own only for a single node.
     has_standalone_eval = config.accuracy is not None and not config.multinode
     if not has_workload and not has_standalone_eval:

@@ -188,7 +188,7 @@ class Config(Model):
     env: Env | None = Field(None, description="Variables for the script.")
     accuracy: Accuracy | None = Field(None, description="An eval that always runs, and its gate.")
 
-    def items(self) -> Iterator[tuple[tuple[Step, ...], FixedItem | AgenticItem]]:
+    def workload_items(self) -> Iterator[tuple[tuple[Step, ...], FixedItem | AgenticItem]]:
         """Each workload with its path, fixed-length ones first."""
         for index, item in enumerate(self.seq_len_configs):
             yield ("seq-len-configs", index), item
@@ -200,7 +200,7 @@ class Config(Model):
 
     def entries(self) -> Iterator[PlacedEntry]:
         """Every search-space entry, in the order of `items`."""
-        for item_path, item in self.items():
+        for item_path, item in self.workload_items():
             for index, entry in enumerate(item.search_space):
                 path = (*item_path, "search-space", index)
                 yield PlacedEntry(path, item, entry)

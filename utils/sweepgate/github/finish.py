@@ -11,6 +11,7 @@ from sweepgate.config.stored import read_stored
 from sweepgate.github.decision import Decision
 from sweepgate.github.ending import Ending, ending_markdown, ending_of
 from sweepgate.github.pulls import PullRequest, keep_comment, reporting_run, set_status
+from sweepgate.github.record import history_of
 from sweepgate.github.request import Request
 from sweepgate.github.workflow import Workflow, add_summary
 from sweepgate.inferencex.export import export
@@ -18,9 +19,7 @@ from sweepgate.plan.jobs import Plan
 from sweepgate.render.report.html import render_html
 from sweepgate.results.delivery import Delivery, reconcile
 from sweepgate.results.folder import RunFolder
-from sweepgate.results.history import History
 from sweepgate.results.measurements import run_of
-from sweepgate.results.stores import store_at
 from sweepgate.verdict.comparison import Comparison
 from sweepgate.verdict.judge import judge
 
@@ -45,10 +44,6 @@ def finish(workflow: Workflow, project: Project, request: Request, artifacts: Pa
     if request.can_report:
         _report(workflow, policy, request, plan, ending)
     return ending
-
-
-def history_of(workflow: Workflow, project: Project) -> History:
-    return History(store_at(project.settings.history, workflow.with_token(project.git)))
 
 
 def _read_plan(folder: Path, request: Request) -> tuple[Plan, Decision]:

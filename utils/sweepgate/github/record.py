@@ -1,9 +1,10 @@
 """The step `record`: adds the results of a push to history, where later changes find their baselines."""
 
 from sweepgate.config.project import Project
-from sweepgate.github.finish import history_of
 from sweepgate.github.workflow import Workflow
+from sweepgate.results.history import History
 from sweepgate.results.runs import Run
+from sweepgate.results.stores import store_at
 
 
 def record(workflow: Workflow, project: Project, run: Run) -> str | None:
@@ -15,3 +16,7 @@ def record(workflow: Workflow, project: Project, run: Run) -> str | None:
     history = history_of(workflow, project)
     history.store.refresh()
     return history.add(run)
+
+
+def history_of(workflow: Workflow, project: Project) -> History:
+    return History(store_at(project.settings.history, workflow.with_token(project.git)))

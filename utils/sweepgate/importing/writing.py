@@ -87,4 +87,4 @@ def _require_valid_configs(project: Project, files: dict[str, str], master: str,
     runners = validate_document(Runners, runners_document)
     masters.append(parse(master, files[master].encode()))
     catalog = catalog_of(masters, runners)
-    catalog.admit([recipe.key for recipe in recipes])
+    catalog.require_valid([recipe.key for recipe in recipes])

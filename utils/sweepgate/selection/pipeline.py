@@ -76,7 +76,7 @@ def _from_keys(sources: Sources, selection: Selection) -> Sweep:
         changed_keys = {change.config_key for change in sources.changes}
         keys = [key for key in keys if key in changed_keys]
 
-    sweep = Sweep(warnings=catalog.admit(keys))
+    sweep = Sweep(warnings=catalog.require_valid(keys))
     sweep.throughput = one_per_row(expand(catalog, keys))
     sweep.evals = eval_rows(sweep.throughput, everything=selection.all_evals)
     sweep.evals += named_evals(sweep.throughput, selection.patterns)
@@ -92,7 +92,7 @@ def _from_generator(sources: Sources, selection: Selection) -> Sweep:
     assert request
     catalog = sources.read_catalog()
     keys = selected_keys(request, catalog)
-    sweep = Sweep(warnings=catalog.admit(keys))
+    sweep = Sweep(warnings=catalog.require_valid(keys))
     sweep.throughput = generate(request, catalog, keys)
     if selection.all_evals:
         sweep.evals = eval_rows(sweep.throughput, everything=True)

@@ -63,7 +63,7 @@ def sweep_for_entries(
     all_keys = []
     for matched in entries:
         all_keys += matched.keys
-    sweep = Sweep(warnings=catalog.admit(all_keys))
+    sweep = Sweep(warnings=catalog.require_valid(all_keys))
     _refuse_mixed_append_only(entries, has_eval_options=all_evals or evals_only)
 
     measured: ScenariosByKey = {}

@@ -114,7 +114,8 @@ def _labels_of_job(job: Any, path: str) -> Iterator[LabelUse]:
     for use in _labels_in_field(job, "runs-on", path):
         matrix_value = _MATRIX_VALUE.fullmatch(use.label)
         if matrix_value:
-            yield from _labels_in_field(job.get("strategy"), matrix_value["field"], path)
+            strategy = job.get("strategy") if isinstance(job, Map) else None
+            yield from _labels_in_field(strategy, matrix_value["field"], path)
         else:
             yield use
 

@@ -96,7 +96,7 @@ def _add(project: Project, args: argparse.Namespace) -> None:
     else:
         already_named = _keys_named_by_new_entries(base, project)
         keys = [change.config_key for change in all_changes if change.config_key not in already_named]
-    report(catalog.admit(keys))
+    report(catalog.require_valid(keys))
     if not keys:
         say("Nothing to add: no config changed that a new entry does not name.")
         return

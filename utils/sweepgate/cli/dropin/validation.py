@@ -19,7 +19,7 @@ def load_config_files(paths: Iterable[str | Path]) -> dict[str, Any]:
     """The configs as plain dicts, by key. Raises ValueError for any fault."""
     documents = each(load_document, paths)
     catalog = catalog_of(documents, None)
-    catalog.admit(catalog.documents)
+    catalog.require_valid(catalog.documents)
     return {key: _as_written(config) for key, config in catalog.configs.items()}
 
 
@@ -61,7 +61,7 @@ def run() -> int:
         raise InputError(*faults)
 
     catalog = project.catalog
-    warnings = catalog.admit(catalog.documents)
+    warnings = catalog.require_valid(catalog.documents)
     warnings += duplicate_jobs(expand(catalog, catalog.configs))
     report(warnings)
     for entry in read_entries(project):
