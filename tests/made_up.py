@@ -2,12 +2,14 @@
 
 from datetime import UTC, datetime, timedelta
 
+from sweepgate.config.settings import Margins
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Job, Plan, Point
 from sweepgate.results.metrics import Distribution, Metrics
 from sweepgate.results.records import Result
 from sweepgate.results.runs import Measurement, Run, Setup
 from sweepgate.results.scores import Score
+from sweepgate.verdict.judge import judge
 
 SETUP = Setup(model="org/m", runner="lab", gpu="lab", engine="vllm", precision="fp8", workload="1k1k", layout="tp8")
 
@@ -88,15 +90,27 @@ def plan_of(*results, commit=None):
     return Plan(commit=commit, jobs=jobs)
 
 
-def measurement(name="a", conc=1, *, throughput=None, tpot=None, ttft=None, **fields):
+def measurement(name="a", conc=1, *, throughput=None, tpot=None, ttft=None, p99_tpot=None, p99_ttft=None, **fields):
     """A point of the curve `name`. With no figure it is not valid."""
     metrics = Metrics(
         total_tokens_per_gpu_second=throughput,
-        tpot_seconds=Distribution({"median": tpot}),
-        ttft_seconds=Distribution({"median": ttft}),
+        tpot_seconds=Distribution({"median": tpot, "p99": p99_tpot}),
+        ttft_seconds=Distribution({"median": ttft, "p99": p99_ttft}),
     )
     return Measurement(**{"curve_id": name, "setup": SETUP, "conc": conc, "metrics": metrics} | fields)
 
 
 def run(*measurements, on=100, **fields):
     return Run(**{"name": f"day-{on}", "time": day(on), "measurements": measurements} | fields)
+
+
+def nights(*throughputs, start=0, **fields):
+    """One run a day, of one point."""
+    return [run(measurement(throughput=value, **fields), on=start + night) for night, value in enumerate(throughputs)]
+
+
+def compared(head, base=(), history=()):
+    """The comparison. A side may be one run, or a list of repeats."""
+    head = head if isinstance(head, list) else [head]
+    base = [base] if isinstance(base, Run) else base
+    return judge(head, Margins(), base=base, history=history).comparison

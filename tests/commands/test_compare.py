@@ -1,18 +1,13 @@
-"""The statistics, on known answers and by simulation; and history."""
+"""`compare`, `report` and `history`, through the command line."""
 
 import json
-import math
-import random
+import shlex
 import subprocess
 import sys
-from datetime import UTC, datetime
 
 import pytest
 
-from helpers import MASTER, ROOT, small
-from sweepgate.config.settings import Margins
-from sweepgate.results.runs import Measurement, Run, Setup
-from sweepgate.verdict.judge import judge
+from helpers import MASTER, ROOT, SCRIPT, serving, small
 
 ROW = {
     "hw": "mi355x",
@@ -24,7 +19,6 @@ ROW = {
     "isl": 1024,
     "osl": 1024,
 }
-SETUP = Setup(model="m", runner="r", gpu="g", engine="e", precision="p", workload="w", layout="l")
 REAL = ROOT.parent / "shared/data/real-results/dashboard-api/dsr1-history.json"
 
 
@@ -64,9 +58,9 @@ def test_a_real_five_percent_claim_is_inconclusive(repo):
     [
         ((110, 111, 110), [], "better"),
         ((90, 91, 90), [], "worse"),
-        ((100, 101.2, 100), [], "equivalent"),
+        ((100.1, 101.2, 100.15), [], "equivalent"),
         ((95, 96, 95), ["--margin", "throughput=10"], "equivalent"),
-        ((50,), [], "untested"),
+        ((50,), [], "worse"),
     ],
 )
 def test_verdicts(repo, head, flags, expected):
@@ -80,7 +74,10 @@ def test_new_missing_invalid_and_ambiguous_points_are_listed_across_old_and_new_
         ROW | newer | {"conc": conc, "tput_per_gpu": value} for conc, value in ((2, 1), (4, 0), (8, 1), (8, 2), (16, 1))
     ]
     found = verdict(repo, [old], [new])
-    assert "3 points invalid or missing" in repo.cli("compare", "--base", "a0.json", "--head", "b0.json").out
+    assert (
+        "2 points not delivered; 1 point invalid or missing"
+        in repo.cli("compare", "--base", "a0.json", "--head", "b0.json").out
+    )
     names = [[name.rpartition("/")[2] for name in found[kind]] for kind in ("missing", "new", "invalid")]
     assert (names, [point["id"] for point in found["points"]]) == (
         [["c1"], ["c16"], ["c4", "c8"]],
@@ -88,39 +85,79 @@ def test_new_missing_invalid_and_ambiguous_points_are_listed_across_old_and_new_
     )
 
 
-def simulated(chance, loss):
-    def run(log_ratio):
-        launches = [log_ratio(curve) for curve in range(8)]
-        points = [
-            Measurement(curve_id=f"k{curve}", setup=SETUP, conc=conc, metrics={"tput_per_gpu": math.exp(shared())})
-            for curve, shared in enumerate(launches)
-            for conc in range(5)
-        ]
-        return Run(name="", time=datetime.now(UTC), measurements=tuple(points))
-
-    def noisy(curve):
-        launch = chance.gauss(math.log(1 - loss * (curve < 2)), 0.02)
-        return lambda: launch + chance.gauss(0, 0.005)
-
-    return judge([run(noisy) for _ in range(3)], Margins(), base=[run(lambda curve: lambda: 0)] * 3).comparison
-
-
-def test_false_alarms_are_rare_and_an_eight_percent_loss_is_caught():
-    chance = random.Random(0)
-    alarms = sum(simulated(chance, 0).verdict == "worse" for _ in range(200))
-    caught = [change.verdict == "worse" for _ in range(100) for change in simulated(chance, 0.08).curves[:2]]
-    print(f"false alarms {alarms} of 200; caught {sum(caught)} of {len(caught)}")
-    assert alarms <= 10
-    assert sum(caught) >= 0.8 * len(caught)
-
-
 def test_one_run_a_side_takes_its_noise_from_unflagged_reruns(repo):
-    names = repo.cli("history", "add", *files(repo, "h", *throughputs(100, 100.3, 99.9, 100.1, 300))).out.split()
-    assert verdict(repo, throughputs(100), throughputs(90))["verdict"] == "inconclusive"
-    assert repo.cli("history", "flag", names[-1], "--reason", "wrong node").code == 0
-    assert verdict(repo, throughputs(100), throughputs(90))["verdict"] == "worse"
-    assert repo.cli("compare", "--head", "b0.json").code == 1
+    names = repo.cli("history", "add", *files(repo, "h", *throughputs(100.1, 110, 92, 104))).out.split()
+    [change] = verdict(repo, throughputs(100), throughputs(90))["curves"]
+    assert (change["noise"], change["verdict"]) == ("reruns", "inconclusive")
+
+    assert repo.cli("history", "flag", names[1], "--reason", "wrong node").code == 0
+    [change] = verdict(repo, throughputs(100), throughputs(90))["curves"]
+    assert (change["noise"], change["verdict"]) == ("prior", "worse")
     assert repo.git("status", "--porcelain", "--untracked-files=no") == ""
+
+
+def test_a_given_base_with_nothing_to_compare_fails_and_a_new_config_does_not(repo):
+    base, head = files(repo, "a", {"tput_per_gpu": 1}, {"tput_per_gpu": 1, "model": "org/other"})
+    done = repo.cli("compare", "--base", base, "--head", head)
+    assert (done.code, "nothing could be compared" in done.err) == (1, True)
+    done = repo.cli("compare", "--head", head)
+    assert (done.code, done.out.splitlines()[-1]) == (0, "Verdict: untested (no point has a baseline)")
+
+
+def test_compare_names_its_baseline_and_prints_the_ab_that_settles_it(repo, tmp_path):
+    main = repo.commit({MASTER: small("alpha", "tp: 1, conc-list: [1]")})
+    repo.run("alpha", "--output", tmp_path / "main")
+    name = repo.cli("history", "add", tmp_path / "main").out.strip()
+    repo.branch(
+        {MASTER: small("alpha", "tp: 1, conc-list: [1]", image="example/server:v2"), SCRIPT: serving("--itl 0.03")}
+    )
+    repo.run("alpha", "--output", tmp_path / "head")
+
+    done = repo.cli("compare", "--head", tmp_path / "head")
+    assert (done.code, done.out.splitlines()[-1].split()[:2]) == (1, ["Verdict:", "worse"])
+    [baseline] = [line.split() for line in done.out.splitlines() if line.startswith(name)]
+    assert baseline[1:3] == [main[:12], f"{name[:4]}-{name[4:6]}-{name[6:8]}"]
+    assert " ".join(baseline[4:]) == "image: example/server:v1, then example/server:v2"
+
+    _, *words = shlex.split(done.err.splitlines()[-1])
+    confirmed = repo.cli(*words, "--repeats", "1", "--format", "json")
+    assert (confirmed.code, confirmed.json["verdict"]) == (1, "worse")
+    assert confirmed.json["baselines"][0]["commit"] == main
+
+
+def test_history_names_a_step_and_warns_of_a_bad_file(repo):
+    for night, name in enumerate(files(repo, "h", *throughputs(100, 100.2, 99.9, 80, 80.1, 79.8)), 1):
+        repo.cli("history", "add", name, "--time", f"2026-01-0{night}", "--history", "stored")
+    repo.write({"stored/runs/20260109-000000-0123456789ab.json": "{"})
+
+    done = repo.cli("history", "trends", "org/m-*", "--history", "stored", "--format", "json")
+    [step] = done.json
+    assert (step["kind"], step["change"], step["is-loss"]) == ("step", pytest.approx(-0.2), True)
+    assert (step["start"]["time"][:10], step["end"]["time"][:10]) == ("2026-01-03", "2026-01-04")
+    assert (done.code, "20260109-000000-0123456789ab.json: warning" in done.err) == (0, True)
+    assert repo.cli("history", "trends", "other", "--history", "stored", "--format", "json").json == []
+
+
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        ("report a0.json --output ./a0.json", "a0.json"),
+        ("report a0.json --base a1.json --format markdown --output link", "a1.json"),
+        ("report run --output run/plan.json", "run/plan.json"),
+        ("report a0.json --history stored --output stored/runs/a.json", "stored/runs/a.json"),
+        ("bench --url 127.0.0.1:1 --model m --isl 8 --osl 8 --conc 1 --tokenizer a0.json --output a0.json", "a0.json"),
+        ("eval --url 127.0.0.1:1 --data sums --output sums/test.jsonl", "sums/test.jsonl"),
+        ("tables untuned tables --log server.log --output server.log", "server.log"),
+    ],
+)
+def test_no_command_overwrites_one_of_its_inputs(repo, command, file):
+    files(repo, "a", *throughputs(1, 2))
+    (repo.path / "link").symlink_to("a1.json")
+    repo.write({"run/plan.json": '{"jobs": []}', "stored/runs/a.json": "{}", "server.log": "text"})
+    repo.write({"sums/test.jsonl": '{"question": "?", "answer": "#### 1"}', "tables/a8w8_tuned_gemm.csv": "M,N,K,us\n"})
+    before = repo.read(file)
+    done = repo.cli(*command.split())
+    assert (done.code, "one of this command's inputs" in done.err, repo.read(file)) == (2, True, before)
 
 
 @pytest.mark.parametrize("place", ["folder", "local branch", "remote branch"])

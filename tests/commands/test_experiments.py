@@ -65,6 +65,18 @@ def test_bisect_by_a_metric_skips_a_value_that_does_not_start(repo):
     assert (found["first-bad"], list(found["skipped"])) == ("4", ["2"])
 
 
+def test_a_side_that_was_not_probed_is_never_good(repo):
+    repo.commit({MASTER: PACED, SCRIPT: serving('--itl "$PACE" --fault garbage', "client --no-probe")})
+    sides = ["--base-env", "PACE=0.04", "--head-env", "PACE=0.002"]
+    comparison = repo.cli("ab", "alpha", *sides, "--repeats", "1", "--format", "json").json
+    assert comparison["curves"][0]["verdict"] == "better"
+    assert comparison["verdict"] not in ("better", "equivalent")
+    assert "neither probed nor evaluated" in str(comparison["notes"])
+
+    done = repo.cli("bisect", "alpha", "--env", "PACE", "--values", "0.001", "0.002")
+    assert (done.code, "its output was not probed" in done.err) == (1, True)
+
+
 def test_bisect_verifies_its_ends(repo):
     repo.commit({MASTER: PACED})
     assert "the bad end is not bad" in repo.cli("bisect", "alpha", "--images", "a:1", "a:2").err

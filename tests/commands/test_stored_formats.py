@@ -74,11 +74,13 @@ def test_a_higher_version_is_the_only_complaint(old, tmp_path, stored):
     add_fields(path, [], reshaped | FROM_THE_FUTURE | {"version": 2})
 
     done = old.cli(*stored.command.split())
-    assert (done.code, done.out) == (2, "")
     message, remedy = done.err.splitlines()
-    assert message.endswith(
-        f"{path.name}:1: error: this file has format version 2, and this sweepgate reads up to 1 [format-version]"
-    )
+    assert message.endswith("this file has format version 2, and this sweepgate reads up to 1 [format-version]")
+    if stored.path.startswith("history/"):
+        # The other files of history are still of use.
+        assert (done.code, f"{path.name}: warning: " in message) == (0, True)
+    else:
+        assert (done.code, done.out, f"{path.name}:1: error: " in message) == (2, "", True)
     assert remedy == "  Upgrade sweepgate."
 
 

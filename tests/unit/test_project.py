@@ -48,7 +48,10 @@ def test_a_commit_is_read_whatever_the_work_tree_holds(empty_repo):
     assert git.read(commit, "link", most=3) == b"one"
     assert git.read(commit, "folder") is None
     assert git.read(commit, "absent") is None
-    assert git.read_all(commit) == {"empty": b"", "folder/é b": b"one\ntwo\n", "link": "folder/é b".encode()}
+    with git.reading() as read:
+        assert read("0" * 40) is None
+        contents = {path: read(content_id) for path, content_id in git.files(commit).items()}
+    assert contents == {"empty": b"", "folder/é b": b"one\ntwo\n", "link": "folder/é b".encode()}
     assert git.message(commit) == "Subject\n\nBody"
 
 

@@ -130,7 +130,13 @@ def test_a_threshold_is_the_models_or_else_the_tasks_or_else_085(text, model_pre
 
 def test_the_defaults_are_those_of_the_manual():
     settings = load(Settings, "")
-    assert settings.margins.as_data() == {"throughput": 0.02, "tpot": 0.02, "ttft": 0.10}
+    assert settings.margins.as_data() == {
+        "throughput": 0.02,
+        "tpot": 0.02,
+        "ttft": 0.10,
+        "p99-tpot": 0.10,
+        "p99-ttft": 0.25,
+    }
     assert (settings.retries.most, settings.retries.pause) == (2, 60)
     assert settings.accuracy.tolerance == 0
     assert settings.deadlines.silence == 900

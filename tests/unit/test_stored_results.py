@@ -4,9 +4,10 @@ import pytest
 
 from made_up import curve, day, eval_result, measurement, plan_of, point_result, run, score
 from sweepgate.results.delivery import reconcile
-from sweepgate.results.estimates import gpu_hours
+from sweepgate.results.estimates import estimate_of
 from sweepgate.results.folder import RunFolder
 from sweepgate.results.history import History
+from sweepgate.results.history_search import runs_before
 from sweepgate.results.measurements import run_of
 from sweepgate.results.records import Failure, Provenance
 from sweepgate.results.stored_metrics import as_columns, from_columns
@@ -112,7 +113,7 @@ def test_history_orders_runs_by_time_stores_each_once_and_obeys_the_newest_flag(
     assert history.add(run(measurement(throughput=1), on=3)) == earlier
 
     def usable():
-        return [stored.name for stored in History(Folder(tmp_path)).runs]
+        return [stored.name for stored in runs_before(History(Folder(tmp_path)), [run(measurement(throughput=3))])]
 
     assert usable() == [earlier, later]
     history.flag(earlier, "a bad node")
@@ -121,16 +122,21 @@ def test_history_orders_runs_by_time_stores_each_once_and_obeys_the_newest_flag(
     assert usable() == [earlier, later]
 
 
-def test_an_estimate_counts_a_shared_start_once_and_takes_the_latest_good_timing():
+def test_an_estimate_counts_a_shared_start_once_and_takes_the_latest_good_timing(tmp_path):
     name = curve().id
     start = {"image": 100, "start": 490, "probe": 10}
-    older = run(measurement(name, 1, seconds={"measure": 9999}))
+    older = run(measurement(name, 1, seconds={"measure": 9999}), on=1)
     newer = run(
         measurement(name, 1, server="s", seconds=start | {"measure": 60}),
         measurement(name, 2, server="s", seconds=start | {"measure": 90}),
         measurement(name, 2, server="s", seconds=start | {"measure": 90, "eval": 150}, is_eval=True),
+        on=2,
     )
     crashed = run(measurement(name, 1, seconds={"measure": 1}, problem="failed"))
     plan = plan_of(point_result(conc=1), point_result(conc=2), point_result(conc=4), eval_result(score(1)))
     # 600 + 60 + 90 + 150 = 900 seconds, on 4 GPUs.
-    assert gpu_hours(plan, [older, newer, crashed]) == (1, 3)
+    history = History(Folder(tmp_path))
+    assert estimate_of(plan, history) is None
+    for stored in (older, newer, crashed):
+        history.add(stored)
+    assert estimate_of(plan, history).as_data() == {"gpu-hours": 1, "points": 3}

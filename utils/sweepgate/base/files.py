@@ -6,7 +6,10 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
+
+from sweepgate.base.findings import usage_error
 
 # File systems allow 255 bytes in a name. These leave room for what is added to it.
 _LONGEST_DRAFT_STEM = 100
@@ -54,6 +57,17 @@ def require_writable(path: Path) -> None:
     if not path.exists():
         write_atomically(path, "")
         path.unlink()
+
+
+def require_not_input(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse to write over a file that the command reads, under whatever name or link it was given."""
+    if not output.is_file():
+        return
+    for path in inputs:
+        if path.is_file() and path.samefile(output):
+            raise usage_error(
+                f"{output} is one of this command's inputs, and would be lost", "Choose another --output."
+            )
 
 
 def write_json(path: Path, value: object) -> None:

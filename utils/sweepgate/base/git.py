@@ -1,9 +1,9 @@
 """Every call to git. Plumbing commands only, so that users' settings cannot change an answer."""
 
-import io
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -164,20 +164,25 @@ class Git:
                 wanted = min(wanted, most)
             return git.stdout.read(wanted)
 
-    def read_all(self, commit: str) -> dict[str, bytes]:
-        """The content of every file of a commit, by path, from a single git process."""
-        content_ids = self.files(commit)
-        request = "".join(f"{content_id}\n" for content_id in content_ids.values())
-        done = self.call("cat-file", "--batch", stdin=request.encode())
+    @contextmanager
+    def reading(self) -> Iterator[Callable[[str], bytes | None]]:
+        """A function that gives the content of a file by its id, or None. One git process serves all its calls."""
+        command = ["git", "-C", str(self.root), "cat-file", "--batch"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as git:
 
-        # Each answer is a line `ID blob SIZE`, the content, and a line feed.
-        answers = io.BytesIO(done.stdout)
-        contents = {}
-        for path in content_ids:
-            size = int(answers.readline().split()[2])
-            contents[path] = answers.read(size)
-            answers.read(1)
-        return contents
+            def read(content_id: str) -> bytes | None:
+                assert git.stdin and git.stdout
+                git.stdin.write(f"{content_id}\n".encode())
+                git.stdin.flush()
+                # The answer is a line `ID KIND SIZE`, the content and a line feed; or a line `ID missing`.
+                header = git.stdout.readline().split()
+                if len(header) != 3:
+                    return None
+                content = git.stdout.read(int(header[2]))
+                git.stdout.read(1)
+                return content
+
+            yield read
 
     def export(self, commit: str, folder: Path) -> None:
         """Write a commit's files into a folder, leaving this repository's index alone."""

@@ -4,15 +4,19 @@ import argparse
 from pathlib import Path
 
 from sweepgate.base.findings import each, usage_error
+from sweepgate.cli.console import report, say
 from sweepgate.cli.terminal import print_json, print_table
 from sweepgate.config.project import Project
 from sweepgate.config.settings import Margins
-from sweepgate.inferencex.reading import read_run
+from sweepgate.inferencex.reading import read_path
 from sweepgate.render.tables import markdown_sections
 from sweepgate.render.verdicts import comparison_tables, headline, markdown_heading
 from sweepgate.results.history import History
+from sweepgate.results.history_search import runs_before
 from sweepgate.results.runs import Run
 from sweepgate.verdict.comparison import Comparison
+from sweepgate.verdict.judge import Judgement, judge
+from sweepgate.verdict.metrics import METRICS
 
 
 def add_margins(parser: argparse.ArgumentParser) -> None:
@@ -22,18 +26,19 @@ def add_margins(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="METRIC=PERCENT",
-        help="the smallest change that matters (default: 2 for throughput and tpot, 10 for ttft)",
+        help="the smallest change that matters (default: the settings' margins)",
     )
 
 
 def _margin(text: str) -> tuple[str, float]:
-    """From `throughput=1.5` or `throughput=1.5%`, the metric and its margin as a share."""
+    """From `p99-ttft=30` or `p99-ttft=30%`, the field of `Margins` and its value as a share."""
     name, _, value = text.partition("=")
-    if name in Margins.model_fields:
+    field = name.replace("-", "_")
+    if field in Margins.model_fields:
         percent = float(value.removesuffix("%") or 0)
         if 0 < percent < 100:
-            return name, percent / 100
-    raise argparse.ArgumentTypeError(f"`{text}` is not like throughput=1.5; the metrics are throughput, tpot and ttft")
+            return field, percent / 100
+    raise argparse.ArgumentTypeError(f"`{text}` is not like throughput=1.5; the metrics are {', '.join(METRICS)}")
 
 
 def margins_from(args: argparse.Namespace, project: Project) -> Margins:
@@ -56,7 +61,16 @@ def read_runs(paths: list[Path]) -> list[Run]:
     distinct = {path.resolve() for path in paths}
     if len(distinct) < len(paths):
         raise usage_error("a path is given twice, and would count as two repeats", "Give each once.")
-    return each(read_run, paths)
+    runs = []
+    for of_path in each(read_path, paths):
+        runs += of_path
+    return runs
+
+
+def judge_with_history(head: list[Run], base: list[Run], history: History, margins: Margins) -> Judgement:
+    past = runs_before(history, head)
+    report(history.warnings)
+    return judge(head, margins, base=base, history=past)
 
 
 def show_comparison(comparison: Comparison, style: str) -> None:
@@ -68,3 +82,8 @@ def show_comparison(comparison: Comparison, style: str) -> None:
         for table in comparison_tables(comparison).values():
             print_table(table)
         print(f"Verdict: {headline(comparison)}")
+
+
+def say_nothing_was_compared() -> None:
+    say("error: nothing could be compared")
+    say("  Both sides need a valid point with the same model, GPU, layout, lengths and concurrency.")

@@ -23,7 +23,7 @@ COMMANDS = {
     "ab": "Run two refs, images or settings in turns on one node, and compare them",
     "bisect": "Find the first bad commit, image or value",
     "report": "Draw runs as one offline HTML file, or as Markdown",
-    "history": "Store, list and flag the results of main",
+    "history": "Store, list and flag the results of main, and find their trends",
     "triage": "Name the earliest real cause of a failure in a log",
     "tables": "Check, query and extend aiter's tuned-kernel tables",
     "import": "Turn ATOM's or vLLM's benchmark files into configs and launch scripts",

@@ -74,6 +74,8 @@ class Margins(Model):
     throughput: float = Field(0.02, gt=0, lt=1, description="Tokens per second per GPU.")
     tpot: float = Field(0.02, gt=0, lt=1, description="Median time per output token.")
     ttft: float = Field(0.10, gt=0, lt=1, description="Median time to the first token.")
+    p99_tpot: float = Field(0.10, gt=0, lt=1, description="99th percentile of the time per output token.")
+    p99_ttft: float = Field(0.25, gt=0, lt=1, description="99th percentile of the time to the first token.")
 
 
 class Checks(Model):

@@ -81,7 +81,7 @@ class Bisection:
         if self.by == "accuracy":
             judge = AccuracyJudge(self._measure, most_repeats)
         else:
-            judge = MetricJudge(self._measure, most_repeats, getattr(margins, self.by))
+            judge = MetricJudge(self._measure, most_repeats, METRICS[self.by].margin(margins))
         judge.verify_ends(len(self.candidates) - 1)
 
         def is_bad(index: int) -> bool | None:
@@ -121,15 +121,20 @@ class Bisection:
         result = results[0]
         value = accuracy_reading(result) if self.by == "accuracy" else metric_reading(result, METRICS[self.by])
         if value is None:
-            return Reading(
-                candidate=candidate.name, why=result.failure.summary if result.failure else "it lacks the point"
-            )
+            return Reading(candidate=candidate.name, why=self._why_no_reading(result))
         return Reading(candidate=candidate.name, reading=value)
+
+    def _why_no_reading(self, result: Result) -> str:
+        if result.failure:
+            return result.failure.summary
+        if self.by == "accuracy":
+            return "its output was not probed; select an eval to bisect by"
+        return f"its result has no {METRICS[self.by].title}"
 
 
 def metric_reading(result: Result, metric: JudgedMetric) -> float | None:
     """The log of the figure, with its sign turned where lower is better."""
-    value = metric.value(result.metrics) if result.metrics else None
+    value = metric.value(result.metrics)
     if not value:
         return None
     return math.log(value) if metric.higher_is_better else -math.log(value)
@@ -141,4 +146,7 @@ def accuracy_reading(result: Result) -> float | None:
         return clearance(result.accuracy)
     if result.failure and result.failure.phase == "probe" and "garbage" in result.failure.message:
         return -CERTAIN
-    return CERTAIN if result.status == "ok" else None
+    # A server that was never probed may emit garbage at full speed.
+    if result.status == "ok" and result.provenance.was_probed:
+        return CERTAIN
+    return None

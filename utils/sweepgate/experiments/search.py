@@ -74,7 +74,7 @@ class AccuracyJudge:
         for index, name in ((0, "good"), (last, "bad")):
             bad = self.is_bad(index)
             if bad is None:
-                raise NoAnswerError(f"the {name} end does not run")
+                raise NoAnswerError(f"the {name} end does not run, or cannot be judged")
             if bad != (name == "bad"):
                 raise NoAnswerError(f"the {name} end is not {name}")
 
@@ -114,7 +114,7 @@ class MetricJudge:
         for repeats in range(1, max(self.most_repeats, 2) + 1):
             for index, name in ((0, "good"), (last, "bad")):
                 if not self._add_reading(index):
-                    raise NoAnswerError(f"the {name} end does not run")
+                    raise NoAnswerError(f"the {name} end does not run, or cannot be judged")
             self.good = fmean(self.readings[0])
             self.bad = fmean(self.readings[last])
             gap = self.good - self.bad

@@ -12,7 +12,7 @@ from sweepgate.plan.jobs import Plan
 from sweepgate.render.plans import change_table, plan_table, plan_totals
 from sweepgate.render.results import accuracy_table, problem_table, speed_table
 from sweepgate.render.tables import Table, findings_table, markdown_sections, plain
-from sweepgate.render.verdicts import change_tables, headline
+from sweepgate.render.verdicts import against, change_tables, context_tables, headline
 from sweepgate.results.delivery import Delivery
 from sweepgate.verdict.comparison import Comparison
 
@@ -26,14 +26,17 @@ class Ending:
     state: State
     headline: str
     sections: dict[str, Table]
-    # Empty if nothing was compared.
+    # Empty if nothing was measured.
     verdict: str = ""
+    # The sentence that names the baseline, if there is one.
+    baseline: str = ""
 
     @property
     def description(self) -> str:
         """The text of the status."""
         if self.verdict:
-            return f"{self.headline}; {self.verdict}"
+            # GitHub cuts the text short, so the verdict comes first.
+            return f"{self.verdict}; {self.headline}"
         return self.headline
 
 
@@ -56,13 +59,14 @@ def ending_of(
         "Accuracy": accuracy_table(delivery.results),
         **about_the_change,
     }
-    if not comparison or not comparison.curves:
+    if not comparison:
         return Ending(state, summary, sections)
 
     # What is on main has been merged, so failing its status would stop nothing.
     if comparison.fails and policy.fail_on_worse and request.pr:
         state = "failure"
-    return Ending(state, summary, change_tables(comparison) | sections, headline(comparison))
+    sections = change_tables(comparison) | context_tables(comparison) | sections
+    return Ending(state, summary, sections, headline(comparison), against(comparison))
 
 
 def _state_without_results(policy: Policy, decision: Decision) -> State:
@@ -89,6 +93,8 @@ def ending_markdown(workflow: Workflow, plan: Plan, ending: Ending, most_bytes: 
     top = ""
     if ending.verdict:
         top += f"## Verdict: {plain(ending.verdict)}\n\n"
+    if ending.baseline:
+        top += f"{plain(ending.baseline)}\n\n"
     top += f"## Sweep {_STATE_WORDS[ending.state]}: {plain(ending.headline[:500])}\n\n"
 
     commit = plan.commit or "unknown"

@@ -19,6 +19,7 @@ from sweepgate.plan.jobs import Plan
 from sweepgate.render.report.html import render_html
 from sweepgate.results.delivery import Delivery, reconcile
 from sweepgate.results.folder import RunFolder
+from sweepgate.results.history_search import runs_before
 from sweepgate.results.measurements import run_of
 from sweepgate.verdict.comparison import Comparison
 from sweepgate.verdict.judge import judge
@@ -72,14 +73,15 @@ def _judge_and_draw(workflow: Workflow, project: Project, plan: Plan, delivery: 
     history = history_of(workflow, project)
     try:
         history.store.refresh()
-        past = history.runs
     except InputError as error:
         # The results stand without it.
         delivery.warnings += [finding.as_warning() for finding in error.findings]
-        past = []
+    past = runs_before(history, [head])
+    delivery.warnings += history.warnings
 
-    judgement = judge([head], project.settings.margins, history=past)
-    write_atomically(output / "report.html", render_html([head], judgement if judgement.has_base else None, past))
+    margins = project.settings.margins
+    judgement = judge([head], margins, history=past)
+    write_atomically(output / "report.html", render_html([head], judgement if judgement.base else None, past, margins))
     return judgement.comparison
 
 

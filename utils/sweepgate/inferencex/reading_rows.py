@@ -1,13 +1,15 @@
 """Reads the rows of InferenceX's `agg_bmk.json`, in their old and new forms."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from sweepgate.plan.workloads.fixed_length import length_name
+from sweepgate.results.identity import UNKNOWN
 from sweepgate.results.loads.agentic import too_many_failed
-from sweepgate.results.measurements import gpu_of
-from sweepgate.results.runs import Measurement, Setup
+from sweepgate.results.measurements import gpu_of, worker_gpus
+from sweepgate.results.runs import Details, Measurement, Setup
 from sweepgate.results.stored_metrics import metrics_in_row
 
 Row = Mapping[str, Any]
@@ -19,17 +21,15 @@ _PREFIX_IN_NAME = re.compile(r"agg_(?P<prefix>[^_]+)_\d+k\d+k\.json")
 _NAMED_WORKLOADS = {"agentic-coding": "agentic"}
 # By column: how a layout spells a size other than 1.
 _SIZE_NAMES = {"pp": "pp", "dcp_size": "dcp", "pcp_size": "pcp", "ep": "ep"}
+# A row that has one of these must have it right, however healthy its other figures look.
+_ESSENTIAL_COLUMNS = ("tput_per_gpu", "output_tput_per_gpu", "median_ttft", "median_tpot")
+_NOT_USABLE = "the row is marked invalid, or holds no positive figure"
 
 
 def measurement_of_row(row: Row, file_name: str) -> Measurement:
     """Raises LookupError, TypeError, ValueError or AttributeError for something that is not such a row."""
     metrics = metrics_in_row(row)
-    problem = None
-    if row.get("valid") is False or not metrics:
-        problem = "the row is marked invalid, or holds no positive figure"
-    elif row.get("num_requests_total") is not None and row.get("num_requests_successful") is not None:
-        problem = "; ".join(too_many_failed(row)) or None
-
+    problem = _problem(row) if metrics else _NOT_USABLE
     return Measurement(
         setup=_setup(row, file_name),
         conc=row["conc"],
@@ -37,20 +37,43 @@ def measurement_of_row(row: Row, file_name: str) -> Measurement:
         problem=problem,
         # Older rows have no fingerprint, and the image is the best sign of an unchanged recipe.
         fingerprint=row.get("recipe_fingerprint") or row.get("image") or "",
+        details=Details(
+            image=row.get("image"),
+            gpus=_gpus(row),
+            worker_gpus=worker_gpus(row.get("prefill_hw"), row.get("decode_hw")),
+        ),
     )
 
 
+def _problem(row: Row) -> str | None:
+    if row.get("valid") is False:
+        return _NOT_USABLE
+    for column in _ESSENTIAL_COLUMNS:
+        value = row.get(column)
+        if value is not None and not (isinstance(value, int | float) and 0 < value < math.inf):
+            return f"its {column} is {value!r}, which is no measurement"
+    if row.get("num_requests_total") is not None and row.get("num_requests_successful") is not None:
+        return "; ".join(too_many_failed(row)) or None
+    return None
+
+
+def _gpus(row: Row) -> int | None:
+    """Only a multi-node row counts its GPUs. The layout of any other says how many it has."""
+    if row.get("is_multinode") and "num_prefill_gpu" in row and "num_decode_gpu" in row:
+        return int(row["num_prefill_gpu"]) + int(row["num_decode_gpu"])
+    return None
+
+
 def _setup(row: Row, file_name: str) -> Setup:
-    layout = _layout(row)
     return Setup(
         model=row["model"] if "model" in row else row["infmax_model_prefix"],
         model_prefix=_model_prefix(row, file_name),
         runner=row["hw"],
         gpu=gpu_of(row["hw"]),
-        engine=row.get("framework", "unknown"),
-        precision=row.get("precision", "unknown"),
+        engine=row.get("framework", UNKNOWN),
+        precision=row.get("precision", UNKNOWN),
         workload=_workload(row, file_name),
-        layout=layout,
+        layout=_layout(row),
     )
 
 
@@ -73,7 +96,7 @@ def _workload(row: Row, file_name: str) -> str:
         osl = osl or 1024 * int(in_name["osl"])
     if isl and osl:
         return length_name(int(isl), int(osl))
-    return "unknown"
+    return UNKNOWN
 
 
 def _layout(row: Row) -> str:

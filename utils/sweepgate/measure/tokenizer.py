@@ -95,3 +95,10 @@ def _download(hub_id: str, file_name: str) -> Path | None:
             return None
         cause = str(error).strip().splitlines()[0]
         raise usage_error(f"cannot get {file_name} of `{hub_id}`: {cause}", _REMEDY) from None
+
+
+def local_tokenizer_files(name: str) -> list[Path]:
+    """The files that a tokenizer of this name may be read from. A hub id has none that a user would name."""
+    path = Path(name).expanduser()
+    folder = path.parent if path.is_file() else path
+    return [path, folder / "tokenizer.json", folder / "tokenizer_config.json", folder / "chat_template.jinja"]

@@ -40,6 +40,8 @@ class Curve(Model):
     script: str | None = None
     env: dict[str, str] | None = None
     accuracy: Accuracy | None = None
+    # The variants of its config's other curves with the same readable id. History tells them apart by these.
+    siblings: tuple[str, ...] | None = None
 
     @property
     def workload(self) -> Workload:

@@ -7,6 +7,7 @@ from sweepgate.config.master import Topology
 from sweepgate.plan.curves import Curve
 
 _HASH_DIGITS = 6
+_VARIANT_DIGITS = 12
 
 # What a curve sets that its readable id does not show, by name.
 Settings = dict[str, object]
@@ -26,11 +27,26 @@ def name_curves(curves: list[Curve], shared_env: dict[str, str] | None) -> list[
         if settings not in variants_by_id[name]:
             variants_by_id[name].append(settings)
 
+    curves_by_id: dict[str, list[Curve]] = defaultdict(list)
+    for name, curve in zip(readable_ids, curves, strict=True):
+        curves_by_id[name].append(curve)
+
     named = []
     for curve, name, settings in zip(curves, readable_ids, all_settings, strict=True):
         suffix = _hash_suffix(settings, variants_by_id[name])
-        named.append(curve.model_copy(update={"id": name + suffix}))
+        siblings = _siblings(curve, curves_by_id[name]) if len(variants_by_id[name]) > 1 else None
+        named.append(curve.model_copy(update={"id": name + suffix, "siblings": siblings}))
     return named
+
+
+def variant_of(curve: Curve) -> str:
+    """A digest of all that the curve's readable id does not show. Unlike its id, it does not depend on its siblings."""
+    return digest(_settings_not_in_id(curve, shared_env={}))[:_VARIANT_DIGITS]
+
+
+def _siblings(curve: Curve, namesakes: list[Curve]) -> tuple[str, ...]:
+    variants = {variant_of(namesake) for namesake in namesakes}
+    return tuple(sorted(variants - {variant_of(curve)}))
 
 
 def readable_id(curve: Curve) -> str:

@@ -1,23 +1,17 @@
 """What a plan will cost, from what its points took before."""
 
-from collections.abc import Iterable
-
-from sweepgate.plan.jobs import Plan
-from sweepgate.results.runs import Measurement, Run, measurements_in
+from sweepgate.plan.jobs import Estimate, Plan
+from sweepgate.results.history import History
+from sweepgate.results.history_search import latest_timings
+from sweepgate.results.runs import Measurement, measurements_in
 
 # The phases before the first point. Points that share a server each record them, and they count once.
 _START_PHASES = ("image", "start", "probe")
 
 
-def gpu_hours(plan: Plan, runs: Iterable[Run]) -> tuple[float, int]:
-    """The GPU-hours that the plan's points took when they last ran well, and how many of them have.
-
-    `runs` are given oldest first.
-    """
-    latest: dict[str, Measurement] = {}
-    for measurement in measurements_in(runs):
-        if measurement.seconds and not measurement.problem:
-            latest[measurement.id] = measurement
+def estimate_of(plan: Plan, history: History) -> Estimate | None:
+    """What the plan's points took when they last ran well. None if history knows none of them."""
+    latest = {timed.id: timed for timed in measurements_in(latest_timings(history, plan))}
 
     hours = 0.0
     known = 0
@@ -25,7 +19,7 @@ def gpu_hours(plan: Plan, runs: Iterable[Run]) -> tuple[float, int]:
         timed = [latest[task.id] for task in job.tasks if task.id in latest]
         hours += job.gpus * _seconds_of_job(timed) / 3600
         known += len(timed)
-    return hours, known
+    return Estimate(gpu_hours=hours, points=known) if known else None
 
 
 def _seconds_of_job(timed: list[Measurement]) -> float:

@@ -1,19 +1,32 @@
-"""Stored results: a file for each run, and one for each flag. No file is ever rewritten."""
+"""Stored results. No file is ever rewritten, so concurrent writers cannot lose each other's work.
+
+    runs/NAME.json       the measurements of one run
+    details/NAME.json    their circumstances; apart, because the first release refuses a run with fields that it lacks
+    flags/NAME-ID.json   keeps that run out of comparisons, or lets it in again
+
+A name starts with the run's time, so history can be read from its newest end, and only as far as is needed.
+"""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import Any
+
+from pydantic import AwareDatetime
+from pydantic_core import from_json
 
 from sweepgate.base.files import digest
-from sweepgate.base.findings import Place, did_you_mean, usage_error
-from sweepgate.config.model import M, Model
+from sweepgate.base.findings import Finding, InputError, Place, did_you_mean, usage_error
+from sweepgate.config.model import Model
 from sweepgate.config.project import Project
-from sweepgate.config.stored import from_stored, parse_json
-from sweepgate.plan.jobs import Plan
-from sweepgate.results.estimates import gpu_hours
-from sweepgate.results.runs import Run
-from sweepgate.results.stores import Store, store_at
+from sweepgate.config.stored import from_stored
+from sweepgate.results.runs import Details, Run
+from sweepgate.results.stores import ReadFile, Store, store_at
+
+_CONTENT_DIGITS = 12
 
 
 class Flag(Model):
@@ -21,80 +34,199 @@ class Flag(Model):
 
     version: int = 1
     run: str
-    time: datetime
+    time: AwareDatetime
     # Absent if this flag lifts an earlier one.
     reason: str | None = None
+
+
+class RunDetails(Model):
+    version: int = 1
+    dirty: bool = False
+    # In the order of the run's measurements.
+    measurements: tuple[Details, ...]
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    """A run whose measurements are still plain JSON. Most are never needed, and validating them is what takes time."""
+
+    # With no measurements.
+    header: Run
+    rows: list[dict[str, Any]]
 
 
 @dataclass
 class History:
     store: Store
+    # One for each file that was needed and could not be read.
+    warnings: list[Finding] = field(default_factory=list)
 
     @classmethod
     def of(cls, project: Project, place: str | None = None) -> "History":
         return cls(store_at(place or project.settings.history, project.git))
 
     @cached_property
-    def all_runs(self) -> list[Run]:
-        """Oldest first, flagged ones included."""
-        return sorted(self._read_folder("runs", Run), key=lambda run: (run.time, run.name))
+    def names(self) -> list[str]:
+        """Of all runs, oldest first, flagged ones included."""
+        files = self.store.listing("runs")
+        return sorted(file.removeprefix("runs/").removesuffix(".json") for file in files)
 
     @cached_property
     def flags(self) -> dict[str, str]:
         """By run: why it must not be used."""
         reasons = {}
-        for flag in sorted(self._read_folder("flags", Flag), key=lambda flag: flag.time):
+        flags = []
+        with self.store.reading() as read:
+            for file in self.store.listing("flags"):
+                # It stays flagged if the file cannot be read, as it most likely says that the run is bad.
+                run = file.removeprefix("flags/").rpartition("-")[0]
+                reasons[run] = "its flag cannot be read"
+                with self._warning_of(file):
+                    flags.append(from_stored(Flag, _parse(read(file), file), Place(file, 1)))
+                    del reasons[run]
+
+        for flag in sorted(flags, key=lambda flag: flag.time):
             if flag.reason:
                 reasons[flag.run] = flag.reason
             else:
                 reasons.pop(flag.run, None)
         return reasons
 
-    @property
-    def runs(self) -> list[Run]:
-        """Oldest first, without the flagged ones."""
-        return [run for run in self.all_runs if run.name not in self.flags]
+    def newest_first(self, is_needed: Callable[[str, bytes], bool] | None = None) -> Iterator[StoredRun]:
+        """Each run that can be read. `is_needed` gets a run's name and its file, and may spare the parsing."""
+        if not self.names:
+            return
+        with self.store.reading() as read:
+            for name in reversed(self.names):
+                stored = None
+                with self._warning_of(_run_file(name)):
+                    content = read(_run_file(name))
+                    if not is_needed or is_needed(name, content):
+                        stored = _stored_run(name, content)
+                if stored:
+                    yield stored
+
+    def complete(self, wanted: list[tuple[StoredRun, list[int]]]) -> list[Run]:
+        """Runs with the measurements at the given positions, and their details. Oldest first."""
+        runs = []
+        with_details = set(self.store.listing("details"))
+        with self.store.reading() as read:
+            for stored, positions in wanted:
+                file = _run_file(stored.header.name)
+                with self._warning_of(file):
+                    data = stored.header.as_data() | {"measurements": [stored.rows[at] for at in positions]}
+                    run = from_stored(Run, data, Place(file, 1))
+                    if _details_file(run.name) in with_details:
+                        run = self._with_details(run, positions, read)
+                    runs.append(run)
+        return sorted(runs, key=lambda run: (run.time, run.name))
+
+    def name_of(self, run: Run) -> str | None:
+        """The name under which this very content is stored, if it is."""
+        content = _content_digest(run)
+        for name in self.names:
+            if name.endswith(content):
+                return name
+        return None
+
+    def time_of(self, name: str) -> datetime | None:
+        with self.store.reading() as read, self._warning_of(_run_file(name)):
+            return _stored_run(name, read(_run_file(name))).header.time
+        return None
 
     def add(self, run: Run) -> str:
-        """Store a run and return its name.
-
-        The name ends in a digest of the content, and the same content is stored only once.
-        A second copy would pass for a rerun with no noise.
-        """
-        content = digest([measurement.as_data() for measurement in run.measurements])[:12]
-        for stored in self.all_runs:
-            if stored.name.endswith(content):
-                return stored.name
-        name = f"{run.time:%Y%m%d-%H%M%S}-{content}"
-        self._write(f"runs/{name}.json", run.model_copy(update={"name": name}))
+        """Store a run and return its name. The same content is stored only once."""
+        name = self.name_of(run)
+        if name:
+            return name
+        name = f"{run.time.astimezone(UTC):%Y%m%d-%H%M%S}-{_content_digest(run)}"
+        details = RunDetails(dirty=run.dirty, measurements=tuple(each.details for each in run.measurements))
+        # The run comes last, so that a folder never holds it without its details.
+        files = {
+            _details_file(name): _as_file(details),
+            _run_file(name): _as_file(run.model_copy(update={"name": name})),
+        }
+        self.store.write(files)
+        self.names.append(name)
+        self.names.sort()
         return name
 
     def flag(self, name: str, reason: str | None) -> None:
         """Flag a run, or with no reason lift its flag."""
-        names = [run.name for run in self.all_runs]
-        if name not in names:
-            remedy = did_you_mean(name, names, "`sweepgate history list` shows them.")
+        if name not in self.names:
+            remedy = did_you_mean(name, self.names, "`sweepgate history list` shows them.")
             raise usage_error(f"history has no run `{name}`", remedy)
         flag = Flag(run=name, time=datetime.now(UTC), reason=reason)
-        self._write(f"flags/{name}-{digest(flag.as_data())[:8]}.json", flag)
+        self.store.write({f"flags/{name}-{digest(flag.as_data())[:8]}.json": _as_file(flag)})
+        self.__dict__.pop("flags", None)
 
-    def gpu_hours(self, plan: Plan) -> tuple[float, int]:
-        return gpu_hours(plan, self.runs)
+    def _with_details(self, run: Run, positions: list[int], read: ReadFile) -> Run:
+        file = _details_file(run.name)
+        with self._warning_of(file):
+            data = _parse(read(file), file)
+            try:
+                data["measurements"] = [data["measurements"][at] for at in positions]
+            except (LookupError, TypeError):
+                raise InputError(Place(file, 1).error("schema", "these are not the details of its run")) from None
+            details = from_stored(RunDetails, data, Place(file, 1))
+            measurements = []
+            for measurement, its_details in zip(run.measurements, details.measurements, strict=True):
+                measurements.append(measurement.model_copy(update={"details": its_details}))
+            return run.model_copy(update={"measurements": tuple(measurements), "dirty": details.dirty})
+        return run
 
-    @cached_property
-    def _files(self) -> dict[str, bytes]:
-        return self.store.read()
+    @contextmanager
+    def _warning_of(self, file: str) -> Iterator[None]:
+        """One bad file must not stop every later comparison."""
+        try:
+            yield
+        except InputError as error:
+            finding = error.findings[0]
+            self._warn(file, finding.rule, finding.message, finding.remedy)
+        except OSError as error:
+            self._warn(file, "unreadable", error.strerror or str(error), "")
 
-    def _read_folder(self, folder: str, model: type[M]) -> list[M]:
-        records = []
-        for name, content in self._files.items():
-            if name.startswith(f"{folder}/"):
-                records.append(from_stored(model, parse_json(content, name), Place(name, 1)))
-        return records
+    def _warn(self, file: str, rule: str, cause: str, remedy: str) -> None:
+        warning = Place(file).warning(rule, f"this file of history is left out: {cause}", remedy)
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
-    def _write(self, name: str, record: Model) -> None:
-        content = (json.dumps(record.as_data(), indent=1) + "\n").encode()
-        self.store.write(name, content)
-        self._files[name] = content
-        for cached in ("all_runs", "flags"):
-            self.__dict__.pop(cached, None)
+
+def _run_file(name: str) -> str:
+    return f"runs/{name}.json"
+
+
+def _details_file(name: str) -> str:
+    return f"details/{name}.json"
+
+
+def _content_digest(run: Run) -> str:
+    return digest([measurement.as_data() for measurement in run.measurements])[:_CONTENT_DIGITS]
+
+
+def _as_file(record: Model) -> bytes:
+    return (json.dumps(record.as_data(), indent=1) + "\n").encode()
+
+
+def _parse(content: bytes, file: str) -> Any:
+    """These files are always UTF-8, and there may be thousands, so they go straight to the quickest parser."""
+    try:
+        return from_json(content)
+    except ValueError as error:
+        raise InputError(Place(file).error("json", f"invalid JSON: {error}", "Restore or remove it.")) from None
+
+
+def _stored_run(name: str, content: bytes) -> StoredRun:
+    file = _run_file(name)
+    data = _parse(content, file)
+    rows = data.get("measurements") if isinstance(data, dict) else None
+    if isinstance(rows, list) and all(_has_the_shape_of_a_row(row) for row in rows):
+        # Flags and details go by the file's name, whatever the file itself says.
+        data |= {"name": name, "measurements": []}
+    # If the rows are still in `data`, validation names what is wrong with them.
+    header = from_stored(Run, data, Place(file, 1))
+    return StoredRun(header, rows or [])
+
+
+def _has_the_shape_of_a_row(row: Any) -> bool:
+    return isinstance(row, dict) and isinstance(row.get("setup"), dict) and isinstance(row.get("conc"), int)

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 from sweepgate.config.runners import Runners
 from sweepgate.plan.curves import Curve
-from sweepgate.plan.ids import readable_id
+from sweepgate.plan.ids import readable_id, variant_of
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.records import Provenance, Result, publishable
-from sweepgate.results.runs import Measurement, Run, Setup
+from sweepgate.results.runs import Details, Measurement, Run, Setup
 
 
 def run_of(plan: Plan, results: list[Result], name: str) -> Run:
@@ -18,8 +18,11 @@ def run_of(plan: Plan, results: list[Result], name: str) -> Run:
     measurements = []
     for job in plan.jobs:
         setup = setup_of(job.curve)
+        details = _details_of_curve(job.curve)
         for task in job.tasks:
-            planned = Measurement(curve_id=job.curve.id, setup=setup, conc=task.conc, is_eval=task.is_eval)
+            planned = Measurement(
+                curve_id=job.curve.id, setup=setup, conc=task.conc, is_eval=task.is_eval, details=details
+            )
             if task.id in results_by_id:
                 measurement = _with_result(planned, results_by_id[task.id], task.id in publishable_ids)
             else:
@@ -35,6 +38,7 @@ def run_of(plan: Plan, results: list[Result], name: str) -> Run:
         name=name,
         time=max(finish_times, default=datetime.now(UTC)),
         commit=plan.commit,
+        dirty=plan.dirty,
         pr_link=plan.pr_link,
         descriptions=tuple(descriptions),
         measurements=tuple(measurements),
@@ -51,6 +55,11 @@ def _with_result(planned: Measurement, result: Result, is_publishable: bool) -> 
     elif not result.is_eval:
         problem = "its config failed the accuracy gate"
 
+    circumstances = {
+        "node": result.provenance.node,
+        "method": _method(result),
+        "unprobed": not result.provenance.was_probed,
+    }
     return Measurement(
         curve_id=planned.curve_id,
         setup=planned.setup,
@@ -65,7 +74,32 @@ def _with_result(planned: Measurement, result: Result, is_publishable: bool) -> 
         command=_command(result.provenance),
         server=result.provenance.server,
         seconds=result.provenance.seconds,
+        details=planned.details.model_copy(update=circumstances),
     )
+
+
+def _details_of_curve(curve: Curve) -> Details:
+    return Details(
+        image=curve.image,
+        gpus=curve.gpus,
+        worker_gpus=worker_gpus(*(worker.hardware for worker in curve.workers.values())),
+        variant=variant_of(curve),
+        siblings=curve.siblings or (),
+    )
+
+
+def worker_gpus(prefill: str | None = None, decode: str | None = None) -> str | None:
+    if not (prefill or decode):
+        return None
+    return f"{prefill or '?'}+{decode or '?'}"
+
+
+def _method(result: Result) -> str | None:
+    """Only a script that was dry-run leaves the measuring to our client."""
+    if not result.load:
+        return None
+    client = "sweepgate's client" if result.provenance.launches else "the script's own client"
+    return ", ".join([client, *result.load.method])
 
 
 def _command(provenance: Provenance) -> str | None:

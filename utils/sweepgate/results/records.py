@@ -104,10 +104,18 @@ class Provenance(Model):
     server: str | None = None
     # By phase: how long it took.
     seconds: dict[str, float] = Field(default_factory=dict)
+    # Whether the probe found that the server's output makes sense. The first release did not record it.
+    probed: bool | None = None
     occupied_gpus: tuple[str, ...] = ()
     retries: int = 0
     # The version that measured it.
     sweepgate: str | None = None
+
+    @property
+    def was_probed(self) -> bool:
+        if self.probed is None:
+            return "probe" in self.seconds
+        return self.probed
 
 
 class Result(Model):

@@ -1,15 +1,17 @@
 """Measurements in one form, whether they come from a run folder, another tool's file or history."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any
 
-from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer
+from pydantic import AwareDatetime, Field, SerializerFunctionWrapHandler, field_validator, model_serializer
 
 from sweepgate.config.model import Model
 from sweepgate.results.metrics import Metrics
 from sweepgate.results.scores import Score
 from sweepgate.results.stored_metrics import as_columns, from_columns
+
+# The layout of a load client's raw file, which names no GPUs. Its "per GPU" figures are those of the whole server.
+WHOLE_SERVER = "whole-server"
 
 
 class Setup(Model):
@@ -30,8 +32,27 @@ class Setup(Model):
         model = self.model
         if by_prefix and self.model_prefix:
             model = self.model_prefix
+        if self.layout == WHOLE_SERVER:
+            return f"{model}/{self.workload}/{self.layout}"
         config = "-".join([model, self.precision, self.runner.removeprefix("cluster:"), self.engine])
         return f"{config}/{self.workload}/{self.layout}"
+
+
+class Details(Model):
+    """The circumstances of a measurement. Whatever its source does not tell is absent."""
+
+    image: str | None = None
+    node: str | None = None
+    # Who measured, and how.
+    method: str | None = None
+    gpus: int | None = None
+    # The GPU of each role, where prefill and decode workers name theirs.
+    worker_gpus: str | None = None
+    # A digest of what a curve's id does not show, such as its variables; and the digests of its siblings.
+    variant: str | None = None
+    siblings: tuple[str, ...] = ()
+    # It is known that nothing checked the server's output for garbage.
+    unprobed: bool = False
 
 
 class Measurement(Model):
@@ -55,6 +76,8 @@ class Measurement(Model):
     server: str | None = None
     # By phase: how long it took.
     seconds: dict[str, float] = Field(default_factory=dict)
+    # History keeps these in a file of their own.
+    details: Details = Field(Details(), exclude=True)
 
     @field_validator("metrics", mode="plain")
     @classmethod
@@ -80,6 +103,26 @@ class Measurement(Model):
         return self.curve_id or self.setup.name()
 
     @property
+    def config_key(self) -> str | None:
+        if not self.curve_id:
+            return None
+        return self.curve_id.rpartition(f"/{self.setup.workload}/")[0] or self.curve_id
+
+    @property
+    def figures(self) -> tuple[str, ...]:
+        """Equal for two copies of one measurement, whichever files they came through."""
+        metrics = self.metrics or Metrics()
+        telling = (
+            metrics.total_tokens_per_gpu_second or metrics.output_tokens_per_gpu_second,
+            metrics.ttft_seconds.median or metrics.ttft_seconds.mean,
+            metrics.tpot_seconds.median or metrics.tpot_seconds.mean,
+            metrics.ttft_seconds.p99,
+            metrics.tpot_seconds.p99,
+        )
+        # A change of units on the way may have cost the last digits.
+        return tuple(f"{figure or 0:.9g}" for figure in telling)
+
+    @property
     def id(self) -> str:
         point = f"{self.curve}/c{self.conc}"
         return f"{point}/eval" if self.is_eval else point
@@ -90,12 +133,16 @@ class Run(Model):
 
     version: int = 1
     name: str
-    time: datetime
+    time: AwareDatetime
     commit: str | None = None
     pr_link: str | None = None
     # Of the changelog entries that asked for it.
     descriptions: tuple[str, ...] = ()
     measurements: tuple[Measurement, ...]
+    # It had edits that the commit lacks. History keeps this with the details.
+    dirty: bool = Field(False, exclude=True)
+    # A point that failed is here with its problem, so one that is absent was never attempted.
+    lists_failures: bool = Field(True, exclude=True)
 
 
 def measurements_in(runs: Iterable[Run]) -> list[Measurement]:

@@ -1,10 +1,15 @@
 """Places that keep plain files which are only ever added to: a folder, or a git branch."""
 
+import errno
+import os
 import random
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -24,15 +29,22 @@ _AUTHOR = {
 _LOST_RACE = (b"fetch first", b"non-fast-forward", b"lock", b"failed to update ref")
 
 
+# From a file's path in the store to its content. It raises OSError for one that cannot be read.
+ReadFile = Callable[[str], bytes]
+
+
 class Store(Protocol):
     def refresh(self) -> None:
         """Get what others have added."""
 
-    def read(self) -> dict[str, bytes]:
-        """The content of each file, by its path in the store."""
+    def listing(self, folder: str) -> list[str]:
+        """The paths of a folder's JSON files."""
 
-    def write(self, name: str, content: bytes) -> None:
-        """Add a file."""
+    def reading(self) -> AbstractContextManager[ReadFile]:
+        """Open the store for reading some files, one at a time."""
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        """Add files, given by their paths."""
 
 
 def store_at(place: str, git: Git) -> Store:
@@ -49,17 +61,22 @@ class Folder:
     def refresh(self) -> None:
         pass
 
-    def read(self) -> dict[str, bytes]:
-        files = {}
-        for file in self.path.glob("*/*.json"):
-            files[file.relative_to(self.path).as_posix()] = file.read_bytes()
-        return files
+    def listing(self, folder: str) -> list[str]:
+        if not (self.path / folder).is_dir():
+            return []
+        names = os.listdir(self.path / folder)
+        return [f"{folder}/{name}" for name in names if name.endswith(".json") and not name.startswith(".")]
 
-    def write(self, name: str, content: bytes) -> None:
-        write_atomically(self.path / name, content)
+    @contextmanager
+    def reading(self) -> Iterator[ReadFile]:
+        yield lambda name: (self.path / name).read_bytes()
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        for name, content in files.items():
+            write_atomically(self.path / name, content)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Branch:
     """A branch of `origin`, or a local one if there is no such remote. The work tree and the index are not touched."""
 
@@ -69,18 +86,32 @@ class Branch:
     def refresh(self) -> None:
         if self._has_origin and self.git.run("ls-remote", "origin", f"refs/heads/{self.name}"):
             self.git.call("fetch", "--quiet", "--no-tags", "origin", f"+refs/heads/{self.name}:{self._ref}")
+        self.__dict__.pop("_content_ids", None)
 
-    def read(self) -> dict[str, bytes]:
-        tip = self.git.find_commit(self._ref)
-        return self.git.read_all(tip) if tip else {}
+    def listing(self, folder: str) -> list[str]:
+        return [path for path in self._content_ids if path.startswith(f"{folder}/") and path.endswith(".json")]
 
-    def write(self, name: str, content: bytes) -> None:
+    @contextmanager
+    def reading(self) -> Iterator[ReadFile]:
+        with self.git.reading() as read_by_id:
+
+            def read(name: str) -> bytes:
+                content = read_by_id(self._content_ids[name])
+                if content is None:
+                    raise FileNotFoundError(errno.ENOENT, "git does not have its content")
+                return content
+
+            yield read
+
+    def write(self, files: Mapping[str, bytes]) -> None:
         """A writer that loses the race for the branch builds its commit again, on the winner's."""
-        blob = self.git.run("hash-object", "-w", "--stdin", stdin=content)
+        blobs = {}
+        for name, content in files.items():
+            blobs[name] = self.git.run("hash-object", "-w", "--stdin", stdin=content)
         for attempt in range(_ATTEMPTS):
             self.refresh()
             parent = self.git.find_commit(self._ref)
-            done = self._advance(parent, self._commit(parent, name, blob))
+            done = self._advance(parent, self._commit(parent, blobs))
             if done.returncode == 0:
                 self.refresh()
                 return
@@ -90,7 +121,12 @@ class Branch:
             time.sleep(random.uniform(0, min(0.05 * 2**attempt, _LONGEST_PAUSE_SECONDS)))
         raise usage_error(f"cannot add to the branch {self.name}: {done.stderr.decode(errors='replace').strip()}")
 
-    @property
+    @cached_property
+    def _content_ids(self) -> dict[str, str]:
+        tip = self.git.find_commit(self._ref)
+        return self.git.files(tip) if tip else {}
+
+    @cached_property
     def _has_origin(self) -> bool:
         return bool(self.git.ask("remote", "get-url", "origin"))
 
@@ -100,15 +136,17 @@ class Branch:
             return f"refs/remotes/origin/{self.name}"
         return f"refs/heads/{self.name}"
 
-    def _commit(self, parent: str | None, name: str, blob: str) -> str:
-        """A commit with the parent's files and one more, built in an index of its own."""
+    def _commit(self, parent: str | None, blobs: dict[str, str]) -> str:
+        """A commit with the parent's files and the new ones, built in an index of its own."""
         with tempfile.TemporaryDirectory() as scratch:
             env = _AUTHOR | {"GIT_INDEX_FILE": f"{scratch}/index"}
             self.git.run("read-tree", parent or "--empty", env=env)
-            self.git.run("update-index", "--add", "--cacheinfo", f"100644,{blob},{name}", env=env)
+            for name, blob in blobs.items():
+                self.git.run("update-index", "--add", "--cacheinfo", f"100644,{blob},{name}", env=env)
             tree = self.git.run("write-tree", env=env)
+            message = f"Add {', '.join(blobs)}"
             parents = ["-p", parent] if parent else []
-            return self.git.run("commit-tree", "--no-gpg-sign", *parents, "-m", f"Add {name}", tree, env=env)
+            return self.git.run("commit-tree", "--no-gpg-sign", *parents, "-m", message, tree, env=env)
 
     def _advance(self, parent: str | None, commit: str) -> "subprocess.CompletedProcess[bytes]":
         """Move the branch to a commit. This fails if the branch is no longer at the parent."""

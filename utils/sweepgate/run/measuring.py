@@ -77,6 +77,7 @@ def _probe(session: Session, server: Server, client: Client) -> None:
     )
     if verdict.sane:
         server.require_alive("probe")
+        session.probed = True
         return
     server.require_alive("probe", wait=_EXIT_SECONDS_AFTER_PROBE)
     if verdict.sane is None:

@@ -34,6 +34,8 @@ class Session:
 
     # The tasks that have their result.
     finished: set[Point] = field(default_factory=set)
+    # Whether the probe found that the server's output makes sense.
+    probed: bool = False
     # How long to wait before the next session, for a retry that needs time.
     pause_seconds: float = 0
     # By phase: how long it took, the last time.
@@ -119,6 +121,7 @@ class Session:
             image_id=" ".join(image_ids) or None,
             launches=step.launches,
             node=",".join(node.name for node in self.processes.nodes),
+            probed=self.probed,
             occupied_gpus=self.occupied_gpus,
             server=self.logs.folder.name,
             seconds=dict(self._seconds),

@@ -1,157 +1,163 @@
 """The one function that gives a verdict. `compare`, `report`, `ab` and the pull request all show its value."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
-from statistics import fmean
 
 from sweepgate.config.settings import Margins
-from sweepgate.results.runs import Run, measurements_in
-from sweepgate.verdict.baseline import baseline
-from sweepgate.verdict.changes import Ratios, curve_changes, point_changes
-from sweepgate.verdict.comparison import VERDICTS, Change, Comparison, Verdict
-from sweepgate.verdict.matching import PointKey, Points, aligned
-from sweepgate.verdict.metrics import METRICS, JudgedMetric
-
-_MOST_RERUNS = 20
-
-# Log ratios, by the position of their pair of runs.
-_ByPair = dict[int, float]
+from sweepgate.results.runs import Measurement, Run, measurements_in
+from sweepgate.verdict import doubts
+from sweepgate.verdict.baseline import choose_baseline, name_baselines
+from sweepgate.verdict.changes import changes_of
+from sweepgate.verdict.comparison import GOOD_NEWS, Change, Comparison, Note, Trend, Verdict
+from sweepgate.verdict.losses import lost_points
+from sweepgate.verdict.matching import PointKey
+from sweepgate.verdict.metrics import METRICS
+from sweepgate.verdict.noise import NoiseModel
+from sweepgate.verdict.overall import curve_of, curve_verdicts, overall_verdict, trade_offs
+from sweepgate.verdict.samples import PointSamples, Samples, distinct, gather
+from sweepgate.verdict.trends import find_trends
 
 
 @dataclass(frozen=True)
 class Judgement:
     comparison: Comparison
-    # What the head was compared with: the runs that were given, or its baseline in history.
-    base: Sequence[Run]
-
-    @property
-    def has_base(self) -> bool:
-        return any(run.measurements for run in self.base)
+    # What the head was compared with, under the head's names.
+    base: list[Measurement]
 
 
 def judge(head: Sequence[Run], margins: Margins, *, base: Sequence[Run] = (), history: Sequence[Run] = ()) -> Judgement:
-    """Compare the head's repeats with the base's, the Nth with the Nth.
+    """Compare the head's repeats with the base's.
 
-    `history` is given oldest first. It supplies the base if none is given, and the noise if there is only one pair.
+    What `history` holds from before the head tells the noise and any drift. It is also the base if none is given.
     """
-    past = [run for run in history if run.measurements != head[0].measurements]
-    base = base or [baseline(head[0], past)]
+    samples = gather(head, base, history)
+    all_points = list(samples.points.values())
+    noise_models = {name: NoiseModel(metric, all_points) for name, metric in METRICS.items()}
 
-    reference = measurements_in(head)
-    bases = [aligned(run, reference) for run in base]
-    heads = [aligned(run, reference) for run in head]
-    stored = [aligned(run, reference) for run in past]
+    notes = _take_baselines_from_history(samples, noise_models, margins) if not base else []
+    compared = [point for point in samples.of_head if distinct(point.head) and distinct(point.base)]
+    for point in compared:
+        shared_run = doubts.note_on_shared_run(point)
+        if shared_run:
+            notes.append(shared_run)
+    curves_with_doubtful_base = {note.id for note in notes if note.bars_good_news}
+    notes += doubts.notes_on(compared, head) + doubts.notes_on_namesakes(all_points)
 
-    curves: list[Change] = []
-    points: list[Change] = []
-    for metric in METRICS.values():
-        margin = getattr(margins, metric.name)
-        of_curves, of_points = _ratios(metric, bases, heads, stored)
-        curves += curve_changes(of_curves, metric, margin)
-        points += point_changes(of_points, len(of_curves), metric, margin)
+    curves, points = _changes(compared, noise_models, margins, curves_with_doubtful_base)
+    lost = lost_points(head, samples, base_is_given=bool(base))
+    missing = [point.key for point in all_points if point.base and not point.head]
+    invalid = _problems(all_points)
+    failed_gates = _failed_gates(head)
 
-    failed_gates = {}
-    for measurement in reference:
-        if measurement.is_eval and measurement.problem:
-            failed_gates[measurement.id] = measurement.problem
+    verdict = overall_verdict(curves, points, margins)
+    # A run folder says what it planned. A file of rows may lack a curve by choice, or because all its jobs failed.
+    may_have_failed = bool(missing) and not all(run.lists_failures for run in head)
+    has_gaps = bool(lost or invalid or failed_gates or may_have_failed)
+    if _had_worked_before(lost, samples):
+        verdict = "worse"
+    elif has_gaps or any(note.bars_good_news for note in notes):
+        verdict = _no_good_news(verdict)
 
     comparison = Comparison(
-        verdict=_overall(curves, points),
+        verdict=verdict,
         margins=margins,
         curves=tuple(curves),
         points=tuple(points),
-        new=_only_in(heads, bases),
-        missing=_only_in(bases, heads),
-        invalid=_problems("base", bases) | _problems("head", heads),
+        curve_verdicts=curve_verdicts(curves, points, margins),
+        trade_offs=tuple(trade_offs(curves, points, margins)),
+        baselines=tuple(name_baselines(compared)),
+        new=tuple(str(point.key) for point in samples.of_head if not point.base),
+        missing=tuple(str(key) for key in missing),
+        lost={str(key): reason for key, reason in lost.items()},
+        invalid=invalid,
         failed_gates=failed_gates,
+        notes=tuple(dict.fromkeys(notes)),
+        drifts=tuple(_drifts(samples, margins)),
     )
-    return Judgement(comparison, base)
+    return Judgement(comparison, _base_measurements(all_points))
 
 
-def _ratios(
-    metric: JudgedMetric, bases: list[Points], heads: list[Points], stored: list[Points]
-) -> tuple[list[Ratios], list[Ratios]]:
-    """The evidence on each curve, and on each point, that has this metric on both sides."""
-    pairs: dict[PointKey, _ByPair] = {}
-    reruns: dict[PointKey, _ByPair] = {}
-    keys_by_curve: dict[str, list[PointKey]] = {}
-    of_points = []
-    for key in _keys(heads):
-        pairs[key] = _pair_ratios(key, metric, bases, heads)
-        if pairs[key]:
-            reruns[key] = _rerun_ratios(key, metric, stored)
-            keys_by_curve.setdefault(key.curve, []).append(key)
-            of_points.append(Ratios(str(key), list(pairs[key].values()), list(reruns[key].values())))
-
-    of_curves = []
-    for curve, keys in keys_by_curve.items():
-        curve_pairs = _mean_of_each_pair([pairs[key] for key in keys])
-        curve_reruns = _mean_of_each_pair([reruns[key] for key in keys])
-        of_curves.append(Ratios(curve, curve_pairs, curve_reruns))
-    return of_curves, of_points
+def _take_baselines_from_history(
+    samples: Samples, noise_models: Mapping[str, NoiseModel], margins: Margins
+) -> list[Note]:
+    """Give each of the head's points its baseline. Returns the notes on those that needed a choice."""
+    notes = []
+    for point in samples.of_head:
+        if not point.past:
+            continue
+        choice = choose_baseline(point, noise_models, margins)
+        point.base = [choice.baseline]
+        note = doubts.note_on_choice(point, choice)
+        if note:
+            notes.append(note)
+    return notes
 
 
-def _pair_ratios(key: PointKey, metric: JudgedMetric, bases: list[Points], heads: list[Points]) -> _ByPair:
-    ratios = {}
-    for position, (base, head) in enumerate(zip(bases, heads, strict=False)):
-        if key in base and key in head:
-            ratio = metric.log_ratio(base[key].metrics, head[key].metrics)
-            if ratio is not None:
-                ratios[position] = ratio
-    return ratios
+def _changes(
+    compared: list[PointSamples], noise_models: Mapping[str, NoiseModel], margins: Margins, doubtful_curves: set[str]
+) -> tuple[list[Change], list[Change]]:
+    curves = []
+    points = []
+    for name, metric in METRICS.items():
+        of_curves, of_points = changes_of(metric, metric.margin(margins), compared, noise_models[name])
+        for change in of_curves:
+            curves.append(_doubted(change) if change.id in doubtful_curves else change)
+        for change in of_points:
+            points.append(_doubted(change) if curve_of(change.id) in doubtful_curves else change)
+    return curves, points
 
 
-def _rerun_ratios(key: PointKey, metric: JudgedMetric, stored: list[Points]) -> _ByPair:
-    """The latest ratios between neighbouring runs of an unchanged recipe, by the later run's position."""
-    measured = []
-    for position, points in enumerate(stored):
-        if key in points and points[key].metrics:
-            measured.append((position, points[key]))
-
-    ratios = []
-    for (_, earlier), (position, later) in pairwise(measured):
-        ratio = metric.log_ratio(earlier.metrics, later.metrics)
-        if ratio is not None and earlier.fingerprint == later.fingerprint:
-            ratios.append((position, ratio))
-    return dict(ratios[-_MOST_RERUNS:])
+def _doubted(change: Change) -> Change:
+    if change.verdict not in GOOD_NEWS:
+        return change
+    return change.model_copy(update={"verdict": "inconclusive", "repeats_needed": 1})
 
 
-def _mean_of_each_pair(of_points: list[_ByPair]) -> list[float]:
-    """A curve's points share a server start and its luck, so each pair of runs gives the curve one ratio."""
-    by_pair: dict[int, list[float]] = {}
-    for ratios in of_points:
-        for position, ratio in ratios.items():
-            by_pair.setdefault(position, []).append(ratio)
-    return [fmean(ratios) for ratios in by_pair.values()]
+def _no_good_news(verdict: Verdict) -> Verdict:
+    return "inconclusive" if verdict in GOOD_NEWS else verdict
 
 
-def _overall(curves: list[Change], points: list[Change]) -> Verdict:
-    """The weightiest verdict of any curve. A single point counts only if it clearly moved."""
-    found = {change.verdict for change in curves}
-    for change in points:
-        if change.verdict in ("worse", "better"):
-            found.add(change.verdict)
-    return min(found, key=VERDICTS.index, default="untested")
+def _had_worked_before(lost: Mapping[PointKey, str], samples: Samples) -> bool:
+    """Whether any lost point has a valid baseline. One that never worked fails too, but has not got worse."""
+    for key in lost:
+        point = samples.points[key]
+        if distinct(point.base) or (point.past and not point.head):
+            return True
+    return False
 
 
-def _keys(side: list[Points]) -> dict[PointKey, None]:
-    """The points that any repeat of a side has, in order."""
-    keys: dict[PointKey, None] = {}
-    for points in side:
-        keys |= dict.fromkeys(points)
-    return keys
-
-
-def _only_in(side: list[Points], other: list[Points]) -> tuple[str, ...]:
-    in_other = _keys(other)
-    return tuple(str(key) for key in _keys(side) if key not in in_other)
-
-
-def _problems(name: str, side: list[Points]) -> dict[str, str]:
+def _problems(points: list[PointSamples]) -> dict[str, str]:
+    """The invalid points of either side. The base's count only where the head has the point too."""
     problems = {}
-    for points in side:
-        for key, measurement in points.items():
-            if measurement.problem:
-                problems[str(key)] = f"{name}: {measurement.problem}"
+    for point in points:
+        if not point.head:
+            continue
+        for side, samples in (("base", point.base), ("head", point.head)):
+            for sample in samples:
+                if sample.measurement.problem:
+                    problems[str(point.key)] = f"{side}: {sample.measurement.problem}"
     return problems
+
+
+def _failed_gates(head: Sequence[Run]) -> dict[str, str]:
+    failed = {}
+    for measurement in measurements_in(head):
+        if measurement.is_eval and measurement.problem:
+            failed[measurement.id] = measurement.problem
+    return failed
+
+
+def _drifts(samples: Samples, margins: Margins) -> list[Trend]:
+    """A drift passes every single comparison, as each run is close to the one before."""
+    series = {}
+    for point in samples.of_head:
+        series[point.key] = point.past + distinct(point.head)[:1]
+    return [trend for trend in find_trends(series, margins) if trend.kind == "drift"]
+
+
+def _base_measurements(points: list[PointSamples]) -> list[Measurement]:
+    measurements = []
+    for point in points:
+        for sample in distinct(point.base):
+            measurements.append(sample.measurement.model_copy(update={"curve_id": point.key.curve}))
+    return measurements

@@ -1,11 +1,17 @@
-"""Which point of one run is which point of another."""
+"""Which point of one run is which point of another. Runs are matched by what they hold, never by their order.
 
-from collections.abc import Callable, Sequence
+An id alone will not do. Result rows have none, a config may get another model, and a curve's id changes when it gets a
+sibling: another curve of its config that differs only in what ids do not show, such as a variable.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sweepgate.results.runs import Measurement, Run
+from sweepgate.results.identity import is_same_model, is_same_workload, model_aliases
+from sweepgate.results.runs import Details, Measurement, Run, Setup
 
-_AMBIGUOUS = "several rows have this identity, so none can be matched"
+AMBIGUOUS = "several rows have this identity, so none can be matched"
 
 
 class PointKey(NamedTuple):
@@ -19,25 +25,175 @@ class PointKey(NamedTuple):
 Points = dict[PointKey, Measurement]
 
 
-def aligned(run: Run, reference: Sequence[Measurement]) -> Points:
-    """The run's points, without its evals, under the names that their curves have in `reference`."""
-    identity = _most_exact_identity([*run.measurements, *reference])
-    names = {identity(measurement): measurement.curve for measurement in reference}
+@dataclass(eq=False)
+class _Curve:
+    """One curve of one run."""
 
-    points: Points = {}
+    name: str
+    id: str | None
+    setup: Setup
+    details: Details
+    points: list[Measurement] = field(default_factory=list)
+
+    @property
+    def config_key(self) -> str | None:
+        return self.points[0].config_key
+
+    @property
+    def fingerprints(self) -> set[str]:
+        return {point.fingerprint for point in self.points if point.fingerprint}
+
+
+class CurveIndex:
+    """Gives each curve one name, whichever run it comes from. The name is the one that it was first seen under."""
+
+    def __init__(self) -> None:
+        # By GPU, layout and a name of the model, and then by config key.
+        self._by_alias: dict[tuple[str, str, str], dict[str | None, list[_Curve]]] = {}
+        self._names: set[str] = set()
+
+    def points_of(self, run: Run) -> Points:
+        """The run's points, without its evals. A curve that is like none seen so far is added to the index."""
+        curves = _curves_in(run)
+        matches = self._match(curves)
+
+        points: Points = {}
+        for curve in curves:
+            known = matches.get(curve) or self._match_without_id(curve) or self._add(curve)
+            for measurement in curve.points:
+                key = PointKey(known.name, measurement.conc)
+                if key in points and points[key].metrics != measurement.metrics:
+                    measurement = measurement.model_copy(update={"metrics": None, "problem": AMBIGUOUS})
+                points[key] = measurement
+        return points
+
+    def _match(self, curves: list[_Curve]) -> dict[_Curve, _Curve]:
+        """Pair the curves that have ids with known ones that have, by the surest sign first. Each is used once."""
+        candidates = {}
+        for curve in curves:
+            if curve.id:
+                candidates[curve] = [known for known in self._lookalikes(curve) if known.id]
+
+        matches: dict[_Curve, _Curve] = {}
+        taken: set[_Curve] = set()
+        for is_sign in (_is_unchanged, _has_kept_its_id, _may_be_edited):
+            for curve, lookalikes in candidates.items():
+                fitting = [known for known in lookalikes if known not in taken and is_sign(curve, known)]
+                if curve not in matches and len(fitting) == 1:
+                    matches[curve] = fitting[0]
+                    taken.add(fitting[0])
+        return matches
+
+    def _match_without_id(self, curve: _Curve) -> _Curve | None:
+        """Where either side is a result row, the set-up is all there is to go by, and it must fit just one curve."""
+        fitting = [known for known in self._lookalikes(curve) if not (curve.id and known.id)]
+        if len(fitting) > 1:
+            fitting = [known for known in fitting if known.id == curve.id and known.setup == curve.setup]
+        return fitting[0] if fitting else None
+
+    def _lookalikes(self, curve: _Curve) -> list[_Curve]:
+        found: dict[_Curve, None] = {}
+        for alias in _aliases(curve.setup):
+            by_config = self._by_alias.get(alias, {})
+            # A result row names no config, and may be of any.
+            config_keys = [curve.config_key, None] if curve.id else list(by_config)
+            for config_key in config_keys:
+                found |= dict.fromkeys(by_config.get(config_key, ()))
+        return [known for known in found if _looks_alike(curve, known)]
+
+    def _add(self, curve: _Curve) -> _Curve:
+        """Two different things must never share a name, or their figures would be taken for repeats."""
+        usual_name = curve.name
+        number = 1
+        while curve.name in self._names:
+            number += 1
+            curve.name = f"{usual_name}#{number}"
+        self._names.add(curve.name)
+        for alias in _aliases(curve.setup):
+            by_config = self._by_alias.setdefault(alias, {})
+            by_config.setdefault(curve.config_key, []).append(curve)
+        return curve
+
+
+def _aliases(setup: Setup) -> list[tuple[str, str, str]]:
+    return [(setup.gpu, setup.layout, alias) for alias in sorted(model_aliases(setup.model, setup.model_prefix))]
+
+
+def _curves_in(run: Run) -> list[_Curve]:
+    curves: dict[object, _Curve] = {}
     for measurement in run.measurements:
         if measurement.is_eval:
             continue
-        key = PointKey(names.get(identity(measurement), measurement.curve), measurement.conc)
-        if key in points:
-            measurement = measurement.model_copy(update={"metrics": None, "problem": _AMBIGUOUS})
-        points[key] = measurement
-    return points
+        details = measurement.details
+        identity = (measurement.curve_id, measurement.setup, details.gpus, details.worker_gpus)
+        if identity not in curves:
+            curves[identity] = _Curve(measurement.curve, measurement.curve_id, measurement.setup, details)
+        curves[identity].points.append(measurement)
+    return list(curves.values())
 
 
-def _most_exact_identity(measurements: list[Measurement]) -> Callable[[Measurement], str]:
-    """Curve ids if all have one. Otherwise set-ups, with the model's prefix if all have that."""
-    if all(measurement.curve_id for measurement in measurements):
-        return lambda measurement: measurement.curve
-    by_prefix = all(measurement.setup.model_prefix for measurement in measurements)
-    return lambda measurement: measurement.setup.name(by_prefix=by_prefix)
+def _looks_alike(one: _Curve, other: _Curve) -> bool:
+    """Whether two curves with the same GPU, layout and config key are the same thing, or at least siblings."""
+    if not (is_same_model(one.setup, other.setup) and is_same_workload(one.setup.workload, other.setup.workload)):
+        return False
+    if _disagree(one.details.gpus, other.details.gpus) or _disagree(one.details.worker_gpus, other.details.worker_gpus):
+        return False
+    # A config may move to another engine or runner, and is then judged against what it was before.
+    if one.id and other.id:
+        return True
+    return _engine_and_runner(one.setup) == _engine_and_runner(other.setup)
+
+
+def _disagree(one: object, other: object) -> bool:
+    """What a file does not say cannot disagree with anything."""
+    return one is not None and other is not None and one != other
+
+
+def _engine_and_runner(setup: Setup) -> tuple[str, str, str]:
+    return setup.engine, setup.precision, setup.runner.removeprefix("cluster:")
+
+
+def _is_unchanged(one: _Curve, other: _Curve) -> bool:
+    """Whether nothing that tells siblings apart has changed."""
+    if one.details.variant and other.details.variant:
+        return one.details.variant == other.details.variant
+    return not one.fingerprints.isdisjoint(other.fingerprints)
+
+
+def _has_kept_its_id(one: _Curve, other: _Curve) -> bool:
+    if one.id != other.id or _are_siblings(one, other):
+        return False
+    # An id with no hash belongs to a lone curve, or to the plainest of several siblings, which may have taken it over.
+    # The first release did not store enough to tell which.
+    has_hash = not one.points[0].curve.endswith(one.setup.layout)
+    has_siblings = bool(one.details.siblings or other.details.siblings)
+    return has_hash or not has_siblings or _both_have_variants(one, other)
+
+
+def _may_be_edited(one: _Curve, other: _Curve) -> bool:
+    """An edit to what tells siblings apart changes the hash in the id. Then neither side knows the other's variant."""
+    return _both_have_variants(one, other) and not _are_siblings(one, other)
+
+
+def _both_have_variants(one: _Curve, other: _Curve) -> bool:
+    return bool(one.details.variant and other.details.variant)
+
+
+def _are_siblings(one: _Curve, other: _Curve) -> bool:
+    """Whether a config has held both at once, so that they cannot be two versions of one curve."""
+    return one.details.variant in other.details.siblings or other.details.variant in one.details.siblings
+
+
+def named_alike(runs: Sequence[Run]) -> list[Run]:
+    """The same runs, in which two points have the same id exactly if they are repeats of one thing."""
+    index = CurveIndex()
+    renamed_runs = []
+    for run in runs:
+        measurements = []
+        for key, point in index.points_of(run).items():
+            if key.curve != point.curve:
+                point = point.model_copy(update={"curve_id": key.curve})
+            measurements.append(point)
+        measurements += [measurement for measurement in run.measurements if measurement.is_eval]
+        renamed_runs.append(run.model_copy(update={"measurements": tuple(measurements)}))
+    return renamed_runs

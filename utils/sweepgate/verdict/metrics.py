@@ -1,9 +1,10 @@
-"""The metrics that get a verdict. Each also has a margin of the same name in the settings."""
+"""The metrics that get a verdict."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from sweepgate.config.settings import Margins
 from sweepgate.results.metrics import Metrics
 
 Figures = tuple[float | None, ...]
@@ -11,18 +12,28 @@ Figures = tuple[float | None, ...]
 
 @dataclass(frozen=True)
 class JudgedMetric:
-    # In JSON, flags and settings.
+    # In JSON and flags. The settings have a margin of this name.
     name: str
     # In text for people.
     title: str
-    higher_is_better: bool
     # The figure itself, and then those that can stand in for it where a file lacks it.
     figures: Callable[[Metrics], Figures]
+    # The scale of ln(head / base) between two unchanged runs, where history cannot tell it.
+    # docs/statistics.md says which real runs these come from.
+    prior_noise: float
+    higher_is_better: bool = False
+    # A tail rests on a point's few slowest requests. It can show a change, but seldom that there is none.
+    is_tail: bool = False
 
-    def value(self, metrics: Metrics) -> float | None:
-        for figure in self.figures(metrics):
-            if figure:
-                return figure
+    def margin(self, margins: Margins) -> float:
+        margin: float = getattr(margins, self.name.replace("-", "_"))
+        return margin
+
+    def value(self, metrics: Metrics | None) -> float | None:
+        if metrics:
+            for figure in self.figures(metrics):
+                if figure:
+                    return figure
         return None
 
     def log_ratio(self, base: Metrics | None, head: Metrics | None) -> float | None:
@@ -33,6 +44,10 @@ class JudgedMetric:
             if of_base and of_head:
                 return math.log(of_head / of_base)
         return None
+
+    def is_loss(self, change: float) -> bool:
+        """Whether a change, or its log, goes the wrong way."""
+        return change < 0 if self.higher_is_better else change > 0
 
 
 def _throughput(metrics: Metrics) -> Figures:
@@ -47,8 +62,20 @@ def _ttft(metrics: Metrics) -> Figures:
     return metrics.ttft_seconds.median, metrics.ttft_seconds.mean
 
 
-METRICS = {
-    "throughput": JudgedMetric("throughput", "throughput", higher_is_better=True, figures=_throughput),
-    "tpot": JudgedMetric("tpot", "TPOT", higher_is_better=False, figures=_tpot),
-    "ttft": JudgedMetric("ttft", "TTFT", higher_is_better=False, figures=_ttft),
-}
+def _p99_tpot(metrics: Metrics) -> Figures:
+    return (metrics.tpot_seconds.p99,)
+
+
+def _p99_ttft(metrics: Metrics) -> Figures:
+    return (metrics.ttft_seconds.p99,)
+
+
+_ALL = (
+    JudgedMetric("throughput", "throughput", _throughput, prior_noise=0.01, higher_is_better=True),
+    JudgedMetric("tpot", "TPOT", _tpot, prior_noise=0.01),
+    JudgedMetric("ttft", "TTFT", _ttft, prior_noise=0.08),
+    JudgedMetric("p99-tpot", "p99 TPOT", _p99_tpot, prior_noise=0.03, is_tail=True),
+    JudgedMetric("p99-ttft", "p99 TTFT", _p99_ttft, prior_noise=0.12, is_tail=True),
+)
+METRICS = {metric.name: metric for metric in _ALL}
+CENTRAL_METRICS = [metric for metric in _ALL if not metric.is_tail]

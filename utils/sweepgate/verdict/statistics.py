@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from statistics import fmean, variance
 from typing import Literal, NamedTuple
 
@@ -34,7 +35,7 @@ class Estimate(NamedTuple):
     """The mean log ratio of some pairs."""
 
     mean: float
-    pairs: int
+    pairs: float
     noise: Noise
 
     @property
@@ -43,8 +44,7 @@ class Estimate(NamedTuple):
 
     def interval(self, alpha: float) -> tuple[float, float]:
         """Student's interval, which misses the true value with a chance of `alpha`."""
-        t_value = float(special.stdtrit(self.noise.degrees_of_freedom, 1 - alpha / 2))
-        half_width = t_value * self.standard_error
+        half_width = _t_value(self.noise.degrees_of_freedom, alpha) * self.standard_error
         return self.mean - half_width, self.mean + half_width
 
     def p_value(self, margin: float) -> float:
@@ -52,6 +52,11 @@ class Estimate(NamedTuple):
         floor, ceiling = band(margin)
         beyond = max(self.mean - ceiling, floor - self.mean)
         return 2 * float(special.stdtr(self.noise.degrees_of_freedom, -beyond / self.standard_error))
+
+
+@lru_cache(maxsize=10_000)
+def _t_value(degrees_of_freedom: float, alpha: float) -> float:
+    return float(special.stdtrit(degrees_of_freedom, 1 - alpha / 2))
 
 
 def band(margin: float) -> tuple[float, float]:
@@ -142,13 +147,12 @@ def _inverse_trigamma(value: float) -> float:
     return low
 
 
-def false_discovery_level(estimates: Sequence[Estimate], margin: float) -> float:
+def false_discovery_level(p_values: Sequence[float]) -> float:
     """The alpha at which exactly Benjamini and Hochberg's discoveries have intervals beyond the margin."""
-    if not estimates:
+    if not p_values:
         return ALPHA
-    p_values = sorted(estimate.p_value(margin) for estimate in estimates)
     discoveries = 1
-    for rank, p_value in enumerate(p_values, 1):
+    for rank, p_value in enumerate(sorted(p_values), 1):
         if p_value <= ALPHA * rank / len(p_values):
             discoveries = rank
     return ALPHA * discoveries / len(p_values)

@@ -4,7 +4,16 @@ import argparse
 
 from sweepgate.base.arguments import positive, setting
 from sweepgate.base.findings import usage_error
-from sweepgate.cli.comparing import add_margins, margins_from, read_runs, show_comparison
+from sweepgate.cli.comparing import (
+    add_history,
+    add_margins,
+    history_from,
+    judge_with_history,
+    margins_from,
+    read_runs,
+    say_nothing_was_compared,
+    show_comparison,
+)
 from sweepgate.cli.console import report, say
 from sweepgate.cli.experiment import add_experiment_options, lab_from, variant
 from sweepgate.cli.terminal import add_format
@@ -13,7 +22,6 @@ from sweepgate.experiments.ab import run_ab
 from sweepgate.experiments.variants import Variant, plan_variant
 from sweepgate.selection.arguments import add_selection, selection_from
 from sweepgate.selection.planner import make_plan
-from sweepgate.verdict.judge import judge
 
 EXAMPLES = (
     "sweepgate ab qwen3.5-fp4-mi355x-atom/8k1k/tp2 --base-ref main --head-ref HEAD",
@@ -40,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--repeats", type=positive, default=3, metavar="N", help="launches of each side (default: 3)")
     add_experiment_options(parser)
     add_margins(parser)
+    add_history(parser)
     add_format(parser)
 
 
@@ -50,6 +59,8 @@ def run(args: argparse.Namespace) -> int:
     if not selected.jobs:
         raise usage_error("the selection has no job", "Name a config, or add a changelog entry.")
 
+    margins = margins_from(args, project)
+    history = history_from(args, project)
     base, head = _sides(args, project)
     base_plan = plan_variant(project, base, selected)
     head_plan = plan_variant(project, head, selected)
@@ -62,9 +73,13 @@ def run(args: argparse.Namespace) -> int:
             lab.warn_of_unused_images(selected)
         base_folders, head_folders = run_ab(lab, base_plan, head_plan, args.repeats)
 
-    comparison = judge(read_runs(head_folders), margins_from(args, project), base=read_runs(base_folders)).comparison
+    judgement = judge_with_history(read_runs(head_folders), read_runs(base_folders), history, margins)
+    comparison = judgement.comparison
     say(f"The runs are in {lab.folder}; `sweepgate report` draws them.")
     show_comparison(comparison, args.format)
+    if not comparison.curves:
+        say_nothing_was_compared()
+        return 1
     return 1 if comparison.fails or comparison.invalid else 0
 
 

@@ -5,13 +5,14 @@ from pathlib import Path
 from time import monotonic
 
 from sweepgate.base.arguments import concurrency, natural, seconds, tokens
-from sweepgate.base.files import require_writable, write_json
+from sweepgate.base.files import require_not_input, require_writable, write_json
 from sweepgate.base.progress import Progress
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import TerminalProgress, add_format, print_json, print_table
 from sweepgate.launch.load import Load, add_load_options
 from sweepgate.measure.batch import ClientDiedError
 from sweepgate.measure.bench import measure
+from sweepgate.measure.tokenizer import local_tokenizer_files
 from sweepgate.render.results import latency_table
 from sweepgate.render.tables import number
 from sweepgate.results.loads.fixed_length import FixedLengthResult
@@ -45,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.output:
         require_writable(args.output)
+        require_not_input(args.output, local_tokenizer_files(args.tokenizer or args.model))
 
     progress = TerminalProgress()
     watchdog = _Watchdog(progress, args.timeout)

@@ -3,11 +3,20 @@
 import argparse
 from pathlib import Path
 
-from sweepgate.cli.comparing import add_history, add_margins, history_from, margins_from, read_runs, show_comparison
+from sweepgate.cli.comparing import (
+    add_history,
+    add_margins,
+    history_from,
+    judge_with_history,
+    margins_from,
+    read_runs,
+    say_nothing_was_compared,
+    show_comparison,
+)
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import add_format
 from sweepgate.config.project import Project
-from sweepgate.verdict.judge import judge
+from sweepgate.experiments.confirming import confirming_commands
 
 EXAMPLES = (
     "sweepgate compare --base a1 a2 a3 --head b1 b2 b3",
@@ -29,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         metavar="PATH",
         required=True,
-        help="repeats: run folders or agg_bmk.json files",
+        help="repeats: run folders, agg_bmk.json files, or the result files of a load client",
     )
     add_margins(parser)
     add_history(parser)
@@ -42,9 +51,15 @@ def run(args: argparse.Namespace) -> int:
     head = read_runs(args.head)
     base = read_runs(args.base or [])
 
-    judgement = judge(head, margins_from(args, project), base=base, history=history.runs)
-    if len(judgement.base) != len(head):
-        pairs = min(len(judgement.base), len(head))
-        say(f"note: repeats are paired in order, so only the first {pairs} of each side count")
-    show_comparison(judgement.comparison, args.format)
-    return 1 if judgement.comparison.fails else 0
+    comparison = judge_with_history(head, base, history, margins_from(args, project)).comparison
+    show_comparison(comparison, args.format)
+    if base and not comparison.curves:
+        say_nothing_was_compared()
+        return 1
+
+    commands = confirming_commands(comparison, head)
+    if commands:
+        say("To settle what is worse or inconclusive, measure it in pairs on one node:")
+        for command in commands:
+            say(f"  {command}")
+    return 1 if comparison.fails else 0

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sweepgate.base.arguments import concurrency, natural, positive, share, tokens
-from sweepgate.base.files import require_writable, write_json
+from sweepgate.base.files import require_not_input, require_writable, write_json
 from sweepgate.base.findings import usage_error
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import TerminalProgress, add_format, print_json, print_table
@@ -106,6 +106,9 @@ def _check_before_starting(args: argparse.Namespace) -> None:
         local_questions(Path(args.data))
     if args.output:
         require_writable(args.output)
+    if args.output and args.data:
+        questions = Path(args.data)
+        require_not_input(args.output, [questions, *questions.glob("*.jsonl")])
 
 
 def _accuracy_from(args: argparse.Namespace) -> Accuracy:

@@ -22,7 +22,7 @@ from sweepgate.github.planning import plan_sweep
 from sweepgate.github.record import record
 from sweepgate.github.request import Request
 from sweepgate.github.workflow import Workflow, variable
-from sweepgate.inferencex.reading import read_run
+from sweepgate.inferencex.reading import read_folder
 from sweepgate.render.plans import plan_table, plan_totals
 
 EXAMPLES = (
@@ -136,7 +136,7 @@ def _finish(context: _Context) -> int:
 
 
 def _record(context: _Context) -> int:
-    measured = read_run(context.artifacts)
+    measured = read_folder(context.artifacts)
     name = record(context.workflow, Project.here(), measured)
     if name:
         say(f"Stored as {name}")

@@ -1,19 +1,27 @@
-"""`sweepgate history`: stores, lists and flags the results of main."""
+"""`sweepgate history`: stores, lists and flags the results of main, and finds their trends."""
 
 import argparse
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sweepgate.cli.comparing import add_history, history_from, read_runs
+from sweepgate.base.arguments import positive
+from sweepgate.base.findings import count
+from sweepgate.cli.comparing import add_history, add_margins, history_from, margins_from, read_runs
+from sweepgate.cli.console import report, say
 from sweepgate.cli.terminal import add_format, print_json, print_table
+from sweepgate.config.catalog import glob
 from sweepgate.config.project import Project
 from sweepgate.render.tables import Table
+from sweepgate.render.verdicts import trend_table
 from sweepgate.results.history import History
+from sweepgate.results.history_search import latest_runs
+from sweepgate.verdict.trends import find_trends, series_in
 
 EXAMPLES = (
     "sweepgate history add runs/20261225-090320-99b1",
     "sweepgate history add agg_bmk.json --time 2025-12-13 --history ~/results",
     "sweepgate history list",
+    "sweepgate history trends 'dsr1-*'",
     "sweepgate history flag 20251213-000000-0123456789ab --reason 'A node was throttling'",
 )
 
@@ -22,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
 
     adding = actions.add_parser("add", help="store runs; on a branch, this pushes to origin")
-    adding.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="run folders or agg_bmk.json files")
+    adding.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="run folders or result files")
     adding.add_argument("--time", type=_time, metavar="DATE", help="when it ran (default: as the files say)")
     add_history(adding)
     adding.set_defaults(action=_add)
@@ -31,6 +39,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_format(listing)
     add_history(listing)
     listing.set_defaults(action=_list)
+
+    searching = actions.add_parser(
+        "trends", help="find steps and slow drift, with the commits between which they happened"
+    )
+    searching.add_argument("patterns", nargs="*", metavar="CURVE", help="config keys, curves or globs (default: all)")
+    searching.add_argument(
+        "--runs",
+        type=positive,
+        default=200,
+        metavar="N",
+        help="look at each point's last N runs (default: 200)",
+    )
+    add_margins(searching)
+    add_format(searching)
+    add_history(searching)
+    searching.set_defaults(action=_trends)
 
     flagging = actions.add_parser("flag", help="keep a bad run out of comparisons, trends and estimates")
     flagging.add_argument("name", metavar="RUN", help="as `list` shows it")
@@ -54,6 +78,7 @@ def run(args: argparse.Namespace) -> int:
     history = history_from(args, Project.here())
     history.store.refresh()
     args.action(history, args)
+    report(history.warnings)
     return 0
 
 
@@ -73,13 +98,33 @@ def _flag(history: History, args: argparse.Namespace) -> None:
 def _list(history: History, args: argparse.Namespace) -> None:
     records = []
     rows = []
-    for stored in history.all_runs:
-        points = sum(1 for measurement in stored.measurements if measurement.metrics)
-        flag = history.flags.get(stored.name)
-        records.append({"name": stored.name, "commit": stored.commit, "points": points, "flag": flag})
-        rows.append((stored.name, (stored.commit or "-")[:12], str(points), flag or ""))
+    for stored in history.newest_first():
+        name = stored.header.name
+        commit = stored.header.commit
+        points = sum(1 for row in stored.rows if row.get("metrics"))
+        flag = history.flags.get(name)
+        records.append({"name": name, "commit": commit, "points": points, "flag": flag})
+        rows.append((name, (commit or "-")[:12], str(points), flag or ""))
 
     if args.format == "json":
-        print_json(records)
+        print_json(records[::-1])
     else:
-        print_table(Table(("Run", "Commit", ">Valid points", "Flag"), rows), args.format)
+        print_table(Table(("Run", "Commit", ">Valid points", "Flag"), rows[::-1]), args.format)
+
+
+def _trends(history: History, args: argparse.Namespace) -> None:
+    patterns = []
+    for typed in args.patterns or ["*"]:
+        patterns += [glob(typed), glob(f"{typed.rstrip('/')}/*")]
+
+    def is_wanted(curve: str) -> bool:
+        return any(pattern.fullmatch(curve) for pattern in patterns)
+
+    series = series_in(latest_runs(history, is_wanted, args.runs))
+    trends = find_trends(series, margins_from(args, Project.here()))
+    if args.format == "json":
+        print_json([trend.as_data() for trend in trends])
+    else:
+        print_table(trend_table(trends), args.format)
+    steps = sum(1 for trend in trends if trend.kind == "step")
+    say(f"Found {count(steps, 'step')} and {count(len(trends) - steps, 'drift')} in {count(len(series), 'point')}")

@@ -6,8 +6,9 @@ from sweepgate.cli.selection import plan_from
 from sweepgate.cli.terminal import add_format, print_json, print_table
 from sweepgate.config.project import Project
 from sweepgate.launch.scripts import missing_script
-from sweepgate.plan.jobs import Estimate, Plan
+from sweepgate.plan.jobs import Plan
 from sweepgate.render.plans import change_table, plan_table, plan_totals, short_commit
+from sweepgate.results.estimates import estimate_of
 from sweepgate.results.history import History
 from sweepgate.run.drivers import driver_of
 from sweepgate.selection.arguments import add_selection
@@ -28,7 +29,9 @@ def run(args: argparse.Namespace) -> int:
     project = Project.here()
     plan = plan_from(args, project)
     _warn_of_missing_scripts(project, plan)
-    estimate = _estimate(project, plan)
+    history = History.of(project)
+    estimate = estimate_of(plan, history)
+    report(history.warnings)
     if args.format == "json":
         print_json(plan.model_copy(update={"estimate": estimate}).as_data())
         return 0
@@ -54,11 +57,3 @@ def _warn_of_missing_scripts(project: Project, plan: Plan) -> None:
             finding = missing_script(job.curve, project.runners, COMMAND_LINE)
             warnings.append(finding.as_warning())
     report(warnings)
-
-
-def _estimate(project: Project, plan: Plan) -> Estimate | None:
-    """None if history knows none of the plan's points."""
-    gpu_hours, known_points = History.of(project).gpu_hours(plan)
-    if not known_points:
-        return None
-    return Estimate(gpu_hours=gpu_hours, points=known_points)

@@ -3,23 +3,30 @@
 import argparse
 from pathlib import Path
 
-from sweepgate.base.files import write_atomically
+from sweepgate.base.files import require_not_input, write_atomically
 from sweepgate.base.findings import usage_error
-from sweepgate.cli.comparing import add_history, add_margins, history_from, margins_from, read_runs
+from sweepgate.cli.comparing import add_history, add_margins, history_from, judge_with_history, margins_from, read_runs
 from sweepgate.cli.terminal import add_format
 from sweepgate.config.project import Project
+from sweepgate.config.settings import Margins
 from sweepgate.experiments.ab import repeats_in
 from sweepgate.experiments.lab import EXPERIMENT_FILE
 from sweepgate.render.report.html import render_html
 from sweepgate.render.report.markdown import render_markdown
 from sweepgate.results.folder import latest_run_path
-from sweepgate.verdict.judge import Judgement, judge
+from sweepgate.results.history import History
+from sweepgate.results.history_search import runs_before
+from sweepgate.results.runs import Run
+from sweepgate.results.stores import Folder
+from sweepgate.verdict.judge import Judgement
 
 EXAMPLES = (
     "sweepgate report",
     "sweepgate report agg_*.json --output report.html",
     "sweepgate report runs/b --base runs/a",
 )
+# So many of a curve's latest runs are drawn.
+_DRAWN_RUNS = 200
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=Path,
         metavar="PATH",
-        help="run folders, an `ab` folder or agg_bmk.json files (default: the latest run)",
+        help="run folders, an `ab` folder or result files (default: the latest run)",
     )
     parser.add_argument(
         "--base",
@@ -51,29 +58,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     project = Project.here()
     paths = args.paths or [latest_run_path(project.git.root)]
-    head = read_runs(_head_paths(paths))
-    base = read_runs(args.base or repeats_in(paths[0], "base"))
-    history = history_from(args, project).runs
+    head_paths = _head_paths(paths)
+    base_paths = args.base or repeats_in(paths[0], "base")
+    history = history_from(args, project)
+    margins = margins_from(args, project)
 
-    judgement: Judgement | None = None
-    # Several runs without a base are a collection to be drawn, and need not be repeats of one thing.
-    if base or len(head) == 1:
-        judgement = judge(head, margins_from(args, project), base=base, history=history)
-        if not (base or judgement.has_base):
-            judgement = None
+    output = args.output
+    if not output and args.format == "html":
+        output = _default_output(paths)
+    if output:
+        require_not_input(output, _input_files([*paths, *head_paths, *base_paths], history))
 
+    head = read_runs(head_paths)
+    judgement = _judgement(head, read_runs(base_paths), history, margins)
     if args.format == "html":
-        text = render_html(head, judgement, history)
+        text = render_html(head, judgement, runs_before(history, head, _DRAWN_RUNS), margins)
     else:
         text = render_markdown(head, judgement)
-        if not args.output:
-            print(text)
-            return 0
 
-    output = args.output or _default_output(paths)
-    write_atomically(output, text)
-    print(output)
+    if output:
+        write_atomically(output, text)
+        print(output)
+    else:
+        print(text)
     return 0
+
+
+def _judgement(head: list[Run], base: list[Run], history: History, margins: Margins) -> Judgement | None:
+    """None if there is nothing to compare with."""
+    judgement = judge_with_history(head, base, history, margins)
+    return judgement if base or judgement.base else None
+
+
+def _input_files(paths: list[Path], history: History) -> list[Path]:
+    """What the report is made from. An earlier report in a run folder is not among them, and may be replaced."""
+    files = []
+    for path in paths:
+        files += [path, *path.glob("*.json"), *path.glob("points/*/*.json")]
+    if isinstance(history.store, Folder):
+        files += history.store.path.glob("*/*.json")
+    return files
 
 
 def _head_paths(paths: list[Path]) -> list[Path]:

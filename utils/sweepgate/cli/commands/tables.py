@@ -15,7 +15,7 @@ from sweepgate.aiter.lookup import Shape, shapes_of
 from sweepgate.aiter.sheet import as_csv, read_sheet
 from sweepgate.base import limits
 from sweepgate.base.arguments import positive, ratio, setting, tokens
-from sweepgate.base.files import write_atomically
+from sweepgate.base.files import require_not_input, write_atomically
 from sweepgate.base.findings import Finding, count, usage_error
 from sweepgate.cli.console import say
 from sweepgate.cli.findings import add_finding_format, print_findings
@@ -212,6 +212,8 @@ def _coverage(args: argparse.Namespace, families: list[Family]) -> int:
 
 
 def _untuned(args: argparse.Namespace, families: list[Family]) -> int:
+    if args.output:
+        require_not_input(args.output, [*args.log, *args.folder.rglob("*.csv")])
     family, shapes = _requested_shapes(args, families)
     rows = tuning.untuned_rows(family, shapes, args.m)
     for shape in shapes:

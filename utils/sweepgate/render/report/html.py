@@ -8,21 +8,23 @@ from typing import Any
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from sweepgate.render.report.points import ShownPoint, curve_notes, shown_points
+from sweepgate.config.settings import Margins
+from sweepgate.render.report.points import ShownPoint, curve_notes, shown_points, throughput_unit
 from sweepgate.render.results import SCORE_HEADINGS, score_cells
-from sweepgate.render.verdicts import headline
-from sweepgate.results.runs import Measurement, Run, measurements_in
+from sweepgate.render.verdicts import NOISE_SOURCES, against, context_tables, headline, trend_table
+from sweepgate.results.runs import WHOLE_SERVER, Measurement, Run, measurements_in
 from sweepgate.results.stored_metrics import as_columns
 from sweepgate.verdict.comparison import Comparison
 from sweepgate.verdict.judge import Judgement
-from sweepgate.verdict.matching import PointKey, Points, aligned
+from sweepgate.verdict.matching import PointKey, named_alike
+from sweepgate.verdict.trends import Series, find_trends, series_of
 
 _FOLDER = Path(__file__).parent
 
 _Item = dict[str, Any]
 
 
-def render_html(head: Sequence[Run], judgement: Judgement | None, history: Sequence[Run]) -> str:
+def render_html(head: Sequence[Run], judgement: Judgement | None, history: Sequence[Run], margins: Margins) -> str:
     comparison = judgement.comparison if judgement else None
     verdict = tone = None
     if comparison:
@@ -37,7 +39,7 @@ def render_html(head: Sequence[Run], judgement: Judgement | None, history: Seque
             commits.append(run.commit[:12])
 
     # With no "<" in it, no text can end the script element that holds the data.
-    data = json.dumps(_page_data(head, comparison, history)).replace("<", "\\u003c")
+    data = json.dumps(_page_data(head, comparison, history, margins)).replace("<", "\\u003c")
 
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(_FOLDER), autoescape=True)
     return environment.get_template("page.html").render(
@@ -45,6 +47,7 @@ def render_html(head: Sequence[Run], judgement: Judgement | None, history: Seque
         commits=list(dict.fromkeys(commits)),
         descriptions=list(dict.fromkeys(descriptions)),
         verdict=verdict,
+        baseline=against(comparison) if comparison else None,
         tone=tone,
         data=data,
         plotly=get_plotlyjs(),
@@ -52,8 +55,9 @@ def render_html(head: Sequence[Run], judgement: Judgement | None, history: Seque
     )
 
 
-def _page_data(head: Sequence[Run], comparison: Comparison | None, history: Sequence[Run]) -> _Item:
-    measurements = measurements_in(head)
+def _page_data(head: Sequence[Run], comparison: Comparison | None, history: Sequence[Run], margins: Margins) -> _Item:
+    measurements = measurements_in(named_alike(head))
+    series = series_of(head, history) if history else {}
     failures = []
     accuracy = []
     for measurement in measurements:
@@ -73,7 +77,10 @@ def _page_data(head: Sequence[Run], comparison: Comparison | None, history: Sequ
         "accuracy": accuracy,
         "accuracyHeadings": SCORE_HEADINGS,
         "comparison": comparison.as_data() if comparison else None,
-        "trends": _trends(head, history),
+        "noiseSources": NOISE_SOURCES,
+        "tables": _tables(comparison, series, margins),
+        "trends": _throughput_over_time(measurements, series),
+        "throughputUnit": throughput_unit(measurements).replace("/GPU", " per GPU"),
     }
 
 
@@ -106,25 +113,21 @@ def _point(point: ShownPoint) -> _Item:
             "energy": metrics.output_token_joules,
         },
         # For the CSV download.
-        "columns": as_columns(metrics),
+        "columns": _csv_columns(point),
         "repeats": len(point.repeats),
         "command": point.repeats[-1].command,
     }
 
 
-def _trends(head: Sequence[Run], history: Sequence[Run]) -> list[_Item]:
-    """Each curve's throughput over time, at its highest concurrency."""
-    if not history:
-        return []
-    measurements = measurements_in(head)
+def _csv_columns(point: ShownPoint) -> dict[str, float]:
+    columns = as_columns(point.metrics)
+    if point.repeats[0].setup.layout == WHOLE_SERVER:
+        return {name.removesuffix("_per_gpu"): value for name, value in columns.items()}
+    return columns
 
-    runs = list(history)
-    for run in head:
-        if all(run.measurements != stored.measurements for stored in history):
-            runs.append(run)
-    runs.sort(key=lambda run: run.time)
-    timeline = [(run, aligned(run, measurements)) for run in runs]
 
+def _throughput_over_time(measurements: list[Measurement], series: Series) -> list[_Item]:
+    """For each curve, at its highest concurrency: the time, the throughput and the commit of each run."""
     highest: dict[str, Measurement] = {}
     for measurement in sorted(measurements, key=lambda measurement: measurement.conc):
         if measurement.metrics:
@@ -132,18 +135,24 @@ def _trends(head: Sequence[Run], history: Sequence[Run]) -> list[_Item]:
 
     trends = []
     for measurement in highest.values():
-        series = _throughput_series(PointKey(measurement.curve, measurement.conc), timeline)
-        if len(series) > 1:
-            trends.append(_labels(measurement) | {"series": series})
+        line = []
+        for sample in series.get(PointKey(measurement.curve, measurement.conc), ()):
+            if sample.metrics and sample.metrics.total_tokens_per_gpu_second:
+                commit = sample.run.commit or ""
+                line.append((sample.run.time.isoformat(), sample.metrics.total_tokens_per_gpu_second, commit[:12]))
+        if len(line) > 1:
+            trends.append(_labels(measurement) | {"series": line})
     return trends
 
 
-def _throughput_series(key: PointKey, timeline: list[tuple[Run, Points]]) -> list[tuple[str, float, str]]:
-    """The time, the throughput and the commit of each run that measured a point."""
-    series = []
-    for run, points in timeline:
-        metrics = points[key].metrics if key in points else None
-        if metrics and metrics.total_tokens_per_gpu_second:
-            commit = run.commit or ""
-            series.append((run.time.isoformat(), metrics.total_tokens_per_gpu_second, commit[:12]))
-    return series
+def _tables(comparison: Comparison | None, series: Series, margins: Margins) -> list[_Item]:
+    """Those that are not filtered, as they are about the comparison as a whole."""
+    tables = context_tables(comparison) if comparison else {}
+    tables.pop("Drift", None)
+    tables["Steps and drift in history"] = trend_table(find_trends(series, margins))
+
+    shown = []
+    for title, table in tables.items():
+        if table.rows:
+            shown.append({"title": title, "headings": table.headings, "rows": table.rows})
+    return shown

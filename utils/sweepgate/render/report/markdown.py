@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from sweepgate.render.report.points import curve_notes, shown_points
+from sweepgate.render.report.points import curve_notes, shown_points, throughput_unit
 from sweepgate.render.results import SPEED_HEADINGS, score_table, speed_cells
 from sweepgate.render.tables import Table, markdown_sections
 from sweepgate.render.verdicts import comparison_tables, markdown_heading
 from sweepgate.results.runs import Measurement, Run, measurements_in
 from sweepgate.verdict.judge import Judgement
+from sweepgate.verdict.matching import named_alike
 
 
 def render_markdown(head: Sequence[Run], judgement: Judgement | None) -> str:
-    measurements = measurements_in(head)
+    measurements = measurements_in(named_alike(head))
     failures = []
     scores = {}
     for measurement in measurements:
@@ -27,7 +28,7 @@ def render_markdown(head: Sequence[Run], judgement: Judgement | None) -> str:
     sections["Notes"] = Table(("Curve", "Note"), notes)
     if judgement:
         sections["Speed of the head"] = _speed_table(measurements)
-        sections["Speed of the base"] = _speed_table(measurements_in(judgement.base))
+        sections["Speed of the base"] = _speed_table(judgement.base)
     else:
         sections["Speed"] = _speed_table(measurements)
     sections["Accuracy"] = score_table(scores)
@@ -40,4 +41,4 @@ def _speed_table(measurements: list[Measurement]) -> Table:
     rows = []
     for point in shown_points(measurements):
         rows.append([point.repeats[0].id, *speed_cells(point.metrics)])
-    return Table(("Point", *SPEED_HEADINGS), rows)
+    return Table(("Point", f">tok/s{throughput_unit(measurements)}", *SPEED_HEADINGS[1:]), rows)

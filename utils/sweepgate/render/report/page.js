@@ -115,7 +115,7 @@ function drawTradeOff(points) {
     const line = { color: "rgba(90, 100, 115, 0.25)", width: 9 };
     const edge = { name: "Pareto frontier", mode: "lines", line, hoverinfo: "skip", ...along(speed, throughput)(frontier(own)) };
     const traces = [edge, ...curveTraces(own, along(speed, throughput))];
-    plot(element, title, traces, axis("Tokens/s per user", { hoverformat: ".1f" }), axis("Tokens/s per GPU, input and output"));
+    plot(element, title, traces, axis("Tokens/s per user", { hoverformat: ".1f" }), axis(`Tokens/s${data.throughputUnit}, input and output`));
   });
 }
 
@@ -130,13 +130,19 @@ function drawByConcurrency(points, title, about, name, scale, yaxis) {
 
 function drawComparison(shown) {
   if (!data.comparison) return;
-  const { margins, curves, points, invalid } = data.comparison;
+  const { margins, curves, points, invalid, lost } = data.comparison;
   const names = new Set(shown.flatMap((point) => [point.id, point.curve]));
   const ofCurves = curves.filter((change) => names.has(change.id));
-  const about = "The change of each curve with its 95% interval. A verdict needs the whole interval outside, or inside, the shaded margin.";
+  const about = "The change of each curve with its interval. A verdict needs the whole interval outside, or inside, the shaded margin.";
   const element = section("Base against head", about);
   const grid = add(element, "div", "", "charts");
-  const titles = { throughput: "Throughput (higher is better)", tpot: "TPOT (lower is better)", ttft: "TTFT (lower is better)" };
+  const titles = {
+    throughput: "Throughput (higher is better)",
+    tpot: "TPOT (lower is better)",
+    ttft: "TTFT (lower is better)",
+    "p99-tpot": "p99 TPOT (lower is better)",
+    "p99-ttft": "p99 TTFT (lower is better)",
+  };
   const placed = Object.keys(titles).map((metric) => [metric, ofCurves.filter((change) => change.metric === metric)]);
   for (const [metric, changes, target] of placed.filter(([, some]) => some.length).map((pair) => [...pair, add(grid, "div")])) {
     const reach = (end) => changes.map((change) => 100 * Math.abs((change.interval?.[end] ?? change.change) - change.change));
@@ -156,11 +162,11 @@ function drawComparison(shown) {
   const order = ["worse", "better", "inconclusive", "untested", "equivalent"];
   const rows = [...ofCurves, ...points.filter((change) => names.has(change.id))]
     .sort((a, b) => order.indexOf(a.verdict) - order.indexOf(b.verdict))
-    .map((c) => [c.id, c.metric, percent(c.change), c.interval?.map(percent).join(" to ") ?? "-", c.pairs, c.verdict, c["repeats-needed"]]);
-  const listed = (ids, why) => ids.map((id) => [id, "", "", "", "", why(id), ""]);
-  rows.push(...listed(data.comparison.new.filter((id) => names.has(id)), () => "new"), ...listed(data.comparison.missing, () => "missing"));
-  rows.push(...listed(Object.keys(invalid), (id) => invalid[id]));
-  table(element, ["Curve or point", "Metric", ">Change", ">Interval", ">Pairs", "Verdict", ">More repeats needed"], rows);
+    .map((c) => [c.id, c.metric, percent(c.change), c.interval?.map(percent).join(" to ") ?? "-", c.pairs, data.noiseSources[c.noise], c.verdict, c["repeats-needed"]]);
+  const listed = (ids, why) => ids.map((id) => [id, "", "", "", "", "", why(id), ""]);
+  rows.push(...listed(data.comparison.new.filter((id) => names.has(id)), () => "untested"), ...listed(data.comparison.missing.filter((id) => !lost[id]), () => "missing"));
+  rows.push(...listed(Object.keys({ ...invalid, ...lost }), (id) => (lost[id] ? `not delivered: ${lost[id]}` : invalid[id])));
+  table(element, ["Curve or point", "Metric", ">Change", ">Interval", ">Pairs", "Noise from", "Verdict", ">More repeats needed"], rows);
 }
 
 function drawTrends(trends) {
@@ -171,7 +177,7 @@ function drawTrends(trends) {
     text: series.map(([, , commit]) => label(`${id} ${commit}`)),
   });
   panels(section("Trends", "Each curve at its highest concurrency. Flagged runs are left out."), trends, (element, title, own) =>
-    plot(element, title, curveTraces(own, overTime), { type: "date" }, axis("Tokens/s per GPU")),
+    plot(element, title, curveTraces(own, overTime), { type: "date" }, axis(`Tokens/s${data.throughputUnit}`)),
   );
 }
 
@@ -192,7 +198,7 @@ function drawPoints(points) {
     point.repeats,
   ]);
   const about = `Latencies are medians.${points.some((point) => point.command) ? " Open a point for its server command." : ""}`;
-  table(section("Points", about), ["Point", ">Tokens/s per GPU", ">Tokens/s per user", ">TTFT ms", ">TPOT ms", ">Repeats"], rows);
+  table(section("Points", about), ["Point", `>Tokens/s${data.throughputUnit}`, ">Tokens/s per user", ">TTFT ms", ">TPOT ms", ">Repeats"], rows);
 }
 
 function draw() {
@@ -207,6 +213,7 @@ function draw() {
   const notes = data.notes.filter(passes).map((item) => [item.curve, item.note]);
   if (notes.length) table(section("Notes", "Read the figures with these in mind."), ["Curve", "Note"], notes);
   drawComparison(points);
+  for (const { title, headings, rows } of data.tables) table(section(title, ""), headings, rows);
   drawTradeOff(points);
   if (accuracy.length) {
     table(section("Accuracy", "The score must reach the floor."), data.accuracyHeadings, accuracy.map((item) => item.cells));

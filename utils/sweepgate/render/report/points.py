@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 
 from sweepgate.results.metrics import Metrics
-from sweepgate.results.runs import Measurement
+from sweepgate.results.runs import WHOLE_SERVER, Measurement
 from sweepgate.results.stored_metrics import as_columns, from_columns
 
 
@@ -40,3 +40,11 @@ def curve_notes(measurements: list[Measurement]) -> list[tuple[Measurement, str]
         for note in measurement.notes:
             notes[measurement.curve, note] = measurement, note
     return list(notes.values())
+
+
+def throughput_unit(measurements: list[Measurement]) -> str:
+    """What follows "tokens per second". A load client's raw file names no GPUs to divide by."""
+    of_whole_server = {measurement.setup.layout == WHOLE_SERVER for measurement in measurements}
+    if True not in of_whole_server:
+        return "/GPU"
+    return "" if of_whole_server == {True} else f"/GPU, or in all for {WHOLE_SERVER}"

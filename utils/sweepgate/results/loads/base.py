@@ -78,6 +78,11 @@ class LoadResult(BaseModel, ABC):
         """None if this workload's files do not tell it, so that no energy can be stated."""
         return None
 
+    @property
+    def method(self) -> list[str]:
+        """Those choices of the client that can change the figures, in words."""
+        return []
+
     @abstractmethod
     def metrics(self, curve: Curve, joules: float | None = None) -> Metrics:
         """Speeds per GPU and latencies. `joules` is the energy of all GPUs over the window, if it is known."""

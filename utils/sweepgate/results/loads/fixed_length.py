@@ -97,6 +97,17 @@ class FixedLengthResult(LoadResult):
     def window(self) -> Window:
         return Window(self.start_time or 0, self.end_time or 0, self.seconds or 0)
 
+    @property
+    def method(self) -> list[str]:
+        choices = []
+        if self.planned and self.concurrency:
+            choices.append(f"{self.planned / self.concurrency:g} requests a slot")
+        if self.api == "openai-chat":
+            choices.append("chat endpoint")
+        elif self.chat_template:
+            choices.append("chat template")
+        return choices
+
     def metrics(self, curve: Curve, joules: float | None = None) -> Metrics:
         total = self.total_tokens_per_second
         output = self.output_tokens_per_second

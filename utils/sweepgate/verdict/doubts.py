@@ -1,0 +1,87 @@
+"""What a reader must know beside the figures, and what keeps a verdict from being good news."""
+
+from collections.abc import Iterator, Sequence
+
+from sweepgate.base.findings import count
+from sweepgate.results.identity import UNKNOWN
+from sweepgate.results.runs import Run, measurements_in
+from sweepgate.verdict.baseline import Choice, what_differs
+from sweepgate.verdict.comparison import Note
+from sweepgate.verdict.samples import PointSamples, Sample, distinct
+
+
+def notes_on(points: Sequence[PointSamples], head: Sequence[Run]) -> list[Note]:
+    """The notes on the compared points, by curve."""
+    gate_passed = set()
+    for measurement in measurements_in(head):
+        if measurement.accuracy and not measurement.problem:
+            gate_passed.add(measurement.config_key)
+
+    notes: list[Note] = []
+    for point in points:
+        curve = point.key.curve
+        for side, samples in (("head", point.head), ("base", point.base)):
+            notes += _notes_on_side(curve, side, samples)
+
+        newest = point.head[-1].measurement
+        if any(sample.measurement.details.unprobed for sample in point.head) and newest.config_key not in gate_passed:
+            text = "the head's output was neither probed nor evaluated, so it may be fast and wrong"
+            notes.append(Note(id=curve, text=text, bars_good_news=True))
+        if newest.setup.workload == UNKNOWN:
+            text = "the files do not name their lengths (isl and osl), so the workloads may differ"
+            notes.append(Note(id=curve, text=text, bars_good_news=True))
+
+        base_repeats = len(distinct(point.base))
+        head_repeats = len(distinct(point.head))
+        if base_repeats != head_repeats:
+            notes.append(Note(id=curve, text=f"valid repeats: {base_repeats} of the base, {head_repeats} of the head"))
+    return notes
+
+
+def _notes_on_side(curve: str, side: str, samples: list[Sample]) -> Iterator[Note]:
+    valid = [sample for sample in samples if sample.metrics]
+    if len(distinct(valid)) < len(valid):
+        yield Note(id=curve, text=f"some of the {side}'s repeats are copies of one run, and count once")
+
+    for sample in valid:
+        for text in sample.measurement.notes:
+            yield Note(id=curve, text=f"{side}: {text}")
+        for difference in what_differs(valid[0].measurement, sample.measurement):
+            # Repeats may run on any of a label's nodes.
+            is_another_thing = not difference.startswith("node:")
+            yield Note(id=curve, text=f"the {side}'s repeats differ in {difference}", bars_good_news=is_another_thing)
+
+
+def note_on_choice(point: PointSamples, choice: Choice) -> Note | None:
+    if not choice.odd:
+        return None
+    text = f"the newest run in history, {choice.odd.run.name}, is far from earlier runs of its recipe"
+    if choice.is_doubtful:
+        return Note(id=point.key.curve, text=f"{text}, and the head is like it", bars_good_news=True)
+    return Note(id=point.key.curve, text=f"{text}, so the run before it is the baseline")
+
+
+def note_on_shared_run(point: PointSamples) -> Note | None:
+    of_base = {sample.measurement.figures for sample in distinct(point.base)}
+    if any(sample.measurement.figures in of_base for sample in distinct(point.head)):
+        return Note(id=point.key.curve, text="the base and the head hold the same measurement", bars_good_news=True)
+    return None
+
+
+def notes_on_namesakes(points: Sequence[PointSamples]) -> list[Note]:
+    """Say why a curve was not compared with another that its file calls by the same name."""
+    without_baseline = {point.key.curve for point in points if point.head and not point.base}
+    notes = []
+    for point in points:
+        measurement = (point.head or point.base or point.past)[-1].measurement
+        usual_name, has_number, _ = point.key.curve.rpartition("#")
+        if not has_number or usual_name != measurement.curve:
+            continue
+        if point.head or point.base or usual_name in without_baseline:
+            gpus = f" on {count(measurement.details.gpus, 'GPU')}" if measurement.details.gpus else ""
+            text = (
+                f"this is not {usual_name}, though it has that name: "
+                f"its model, GPUs or settings differ ({measurement.setup.model}{gpus})"
+            )
+            notes.append(Note(id=point.key.curve, text=text))
+    return notes

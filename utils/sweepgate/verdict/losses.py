@@ -1,0 +1,75 @@
+"""The points that the head should have delivered and did not."""
+
+from collections.abc import Sequence
+
+from sweepgate.results.runs import Run
+from sweepgate.verdict.matching import AMBIGUOUS, PointKey
+from sweepgate.verdict.metrics import CENTRAL_METRICS
+from sweepgate.verdict.samples import PointSamples, Samples, by_curve
+
+
+def lost_points(head: Sequence[Run], samples: Samples, *, base_is_given: bool) -> dict[PointKey, str]:
+    """Each lost point, with the reason."""
+    lost = {}
+    for point in samples.of_head:
+        reason = _failure(point)
+        if reason:
+            lost[point.key] = reason
+
+    # A file of result rows does not say what was planned, and a failed job just leaves no row in it.
+    if not all(run.lists_failures for run in head):
+        lost = _absent_from_a_curve(samples, base_is_given) | _absent_from_a_repeat(head, samples) | lost
+    return lost
+
+
+def _failure(point: PointSamples) -> str | None:
+    for sample in point.head:
+        problem = sample.measurement.problem
+        # Rows that cannot be told apart were delivered, though they cannot be compared.
+        if problem == AMBIGUOUS:
+            continue
+        if problem or not sample.metrics:
+            return problem or "it holds no positive figure"
+        for metric in CENTRAL_METRICS:
+            base_has_it = any(metric.value(base.metrics) for base in point.base)
+            if base_has_it and not metric.value(sample.metrics):
+                return f"it has no {metric.title}, and the base has"
+    return None
+
+
+def _absent_from_a_repeat(head: Sequence[Run], samples: Samples) -> dict[PointKey, str]:
+    """Files that share a point are repeats of one sweep, so each should hold all that the others do."""
+    lost = {}
+    for run, points in zip(head, samples.head_points, strict=True):
+        if run.lists_failures:
+            continue
+        for other in samples.head_points:
+            if points.keys().isdisjoint(other):
+                continue
+            for key in other:
+                if key not in points:
+                    lost[key] = f"{run.name} has no row for it, and another repeat has"
+    return lost
+
+
+def _absent_from_a_curve(samples: Samples, base_is_given: bool) -> dict[PointKey, str]:
+    """A curve that the head measured should have all the points that it had before."""
+    lost = {}
+    for points in by_curve(list(samples.points.values())).values():
+        if not any(point.head for point in points):
+            continue
+        for point in _measured_before(points, base_is_given):
+            if not point.head:
+                lost[point.key] = "the head has no row for it; if it was not planned, name the run folder"
+    return lost
+
+
+def _measured_before(points: list[PointSamples], base_is_given: bool) -> list[PointSamples]:
+    """Of one curve: the points that the base has valid, or those of its last run in history."""
+    if base_is_given:
+        return [point for point in points if any(sample.metrics for sample in point.base)]
+    stored = [point for point in points if point.past]
+    if not stored:
+        return []
+    last_time = max(point.past[-1].run.time for point in stored)
+    return [point for point in stored if point.past[-1].run.time == last_time]
