@@ -96,6 +96,15 @@ def test_one_run_a_side_takes_its_noise_from_unflagged_reruns(repo):
     assert repo.git("status", "--porcelain", "--untracked-files=no") == ""
 
 
+def test_compare_needs_no_repository(tmp_path):
+    for name, throughput in [("base.json", 100), ("head.json", 50)]:
+        (tmp_path / name).write_text(json.dumps([ROW | {"tput_per_gpu": throughput}]))
+    command = [sys.executable, "-m", "sweepgate", "compare", "--base", "base.json", "--head", "head.json"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "Verdict: worse" in done.stdout
+    assert "fatal" not in done.stderr
+
+
 def test_a_given_base_with_nothing_to_compare_fails_and_a_new_config_does_not(repo):
     base, head = files(repo, "a", {"tput_per_gpu": 1}, {"tput_per_gpu": 1, "model": "org/other"})
     done = repo.cli("compare", "--base", base, "--head", head)

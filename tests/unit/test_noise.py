@@ -25,10 +25,10 @@ def scale_of(history):
 
 
 def test_reruns_move_the_scale_from_the_prior_as_far_as_they_can_vouch_for():
-    # Of the six ratios of these four runs, three are 10%, two 20% and one 30%. The lower median is 10%.
-    wild = nights(*(100 * math.exp(0.1 * night) for night in range(4)))
+    # Of the six ratios of these four runs, three are 6%, two 12% and one 18%. The lower median is 6%.
+    wild = nights(*(100 * math.exp(0.06 * night) for night in range(4)))
     # Three reruns leave a doubt of e to the power of 0.9 / sqrt(3), which is 1.681.
-    assert noise(wild) == ("reruns", pytest.approx(0.1 / 0.741 / 1.681, rel=1e-3))
+    assert noise(wild) == ("reruns", pytest.approx(0.06 / 0.741 / 1.681, rel=1e-3))
     quiet = nights(*(100 * math.exp(0.001 * night) for night in range(4)))
     assert noise(quiet) == ("reruns", pytest.approx(0.001 / 0.741 * 1.681, rel=1e-3))
     # Their own scale is 0.0135, and the prior's 0.01 is within their doubt.
@@ -67,6 +67,12 @@ def test_one_odd_run_among_five_does_not_decide(position):
 
 def test_a_lasting_step_is_not_taken_for_noise():
     assert scale_of(nights(*QUIET[:5], *(2 * value for value in QUIET[5:]))) < 0.0101
+
+
+def test_two_large_shifts_among_four_runs_do_not_excuse_a_large_loss():
+    shifted = nights(44, 62, 100, 100.2)
+    assert noise(shifted)[0] == "prior"
+    assert compared(run(measurement(throughput=90)), history=shifted).verdict == "worse"
 
 
 def test_copies_do_not_make_a_wild_node_look_quiet():

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -93,7 +93,9 @@ class Branch:
 
     @contextmanager
     def reading(self) -> Iterator[ReadFile]:
-        with self.git.reading() as read_by_id:
+        # With no files there may be no repository either, and git would complain.
+        reader = self.git.reading() if self._content_ids else nullcontext(lambda _: None)
+        with reader as read_by_id:
 
             def read(name: str) -> bytes:
                 content = read_by_id(self._content_ids[name])
