@@ -14,6 +14,7 @@ import yaml
 from github_standin import TOKEN, GitHub, comment_event, pull_request
 from helpers import MASTER, ROOT, SETTINGS, entry, small
 from released import V1
+from sweepgate.base.files import file_name
 from sweepgate.config.policy import Policy
 from sweepgate.github import api
 from sweepgate.github.workflow import Workflow
@@ -98,7 +99,7 @@ def released_result(point):
     return json.loads(path.read_text())
 
 
-def result_data(job, task, *, commit, status="ok", slowdown=1.0, attempt=1, minute=0, fingerprint="head"):
+def result_data(job, task, *, commit, status="ok", slowdown=1.0, attempt=1, minute=0, fingerprint="head", probed=True):
     """A result file's content for a point of a plan, with figures of a real one: `slowdown` times as slow."""
     finished = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(minutes=minute)
     result = {
@@ -107,7 +108,7 @@ def result_data(job, task, *, commit, status="ok", slowdown=1.0, attempt=1, minu
         "conc": task["conc"],
         "status": status,
         "finished": finished.isoformat(),
-        "provenance": {"commit": commit, "attempt": attempt, "fingerprint": fingerprint},
+        "provenance": {"commit": commit, "attempt": attempt, "fingerprint": fingerprint, "probed": probed},
         "curve": job["curve"],
     }
     if status != "ok":
@@ -123,6 +124,18 @@ def result_data(job, task, *, commit, status="ok", slowdown=1.0, attempt=1, minu
         elif name.endswith("_ms") or name == "duration":
             load[name] *= slowdown
     return result | {"load": load}
+
+
+def write_results(folder, plan, ids=(), **options):
+    """Write results for these points of a stored plan, or for all. `options` are `result_data`'s."""
+    options.setdefault("commit", plan["commit"])
+    for job in plan["jobs"]:
+        for task in job["points"] + job["evals"]:
+            if ids and task["id"] not in ids:
+                continue
+            point_folder = folder / "points" / file_name(task["id"])
+            point_folder.mkdir(parents=True, exist_ok=True)
+            (point_folder / "result.json").write_text(json.dumps(result_data(job, task, **options)))
 
 
 class Sweep:
@@ -185,7 +198,7 @@ class Sweep:
         return shards
 
     def planned(self, name):
-        """The content of `plan.json` or `decision.json`."""
+        """The content of `plan.json`, `decision.json` or `pairing.json`."""
         return json.loads((self.artifacts / "plan" / f"{name}.json").read_text())
 
     def planned_ids(self):
@@ -202,15 +215,7 @@ class Sweep:
 
     def deliver(self, *ids, artifact="result", **options):
         """Write an artifact with results for these planned points, or for all. `options` are `result_data`'s."""
-        plan = self.planned("plan")
-        options.setdefault("commit", plan["commit"])
-        for job in plan["jobs"]:
-            for task in job["points"] + job["evals"]:
-                if ids and task["id"] not in ids:
-                    continue
-                folder = self.artifacts / "results" / artifact / "points" / task["id"].replace("/", "_")
-                folder.mkdir(parents=True, exist_ok=True)
-                (folder / "result.json").write_text(json.dumps(result_data(job, task, **options)))
+        write_results(self.artifacts / "results" / artifact, self.planned("plan"), ids, **options)
 
     def finish(self):
         """Returns the name and the state of the last status."""

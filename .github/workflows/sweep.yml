@@ -14,6 +14,9 @@ on:
   # A comment reaches no code of the pull request until `admit` has checked its author's permission.
   issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
+  # `admit` starts nothing for it, unless `github.schedule` in the settings asks for a rerun that day.
+  schedule:
+    - cron: "17 3 * * *"
   workflow_dispatch:
     inputs:
       selection:
@@ -112,7 +115,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        shard: ${{ fromJSON(needs.plan.outputs.shards || '[]') }}
+        shard: ${{ fromJSON(needs.plan.result == 'success' && needs.plan.outputs.shards || '[]') }}
     permissions:
       contents: read
     uses: ./.github/workflows/sweep-shard.yml
@@ -166,7 +169,9 @@ jobs:
   # Apart from `finish`, so that no run of a pull request holds a token that can push.
   record:
     needs: [plan, finish]
-    if: "!cancelled() && github.event_name == 'push' && needs.plan.result == 'success' && needs.plan.outputs.shards != '[]'"
+    if: >-
+      !cancelled() && (github.event_name == 'push' || github.event_name == 'schedule')
+      && needs.plan.result == 'success' && needs.plan.outputs.shards != '[]'
     runs-on: ubuntu-latest
     timeout-minutes: 15
     permissions:

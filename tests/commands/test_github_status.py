@@ -69,16 +69,18 @@ def test_fail_on_worse_passes_any_other_verdict_and_a_good_verdict_mends_no_fail
     sweep.plan()
     add_reruns_to_history(sweep)
 
-    for slowdown, verdict in [(1, "equivalent"), (0.5, "better")]:
+    for slowdown, verdict in [(1.0002, "equivalent"), (0.5, "better")]:
         sweep.deliver(slowdown=slowdown)
         assert sweep.finish() == SUCCESS
-        assert f"; {verdict}" in sweep.description
+        assert sweep.description.startswith(f"{verdict} (")
+        assert sweep.description.endswith("; 1 of 1 planned result delivered")
 
     sweep.pull("non-canary-full-sweep-enabled")
     sweep.plan()
     sweep.deliver(FIRST, slowdown=0.5)
     assert sweep.finish() == FAILURE
-    assert "better" in sweep.description
+    assert sweep.description == "inconclusive; 1 of 2 planned results delivered, 1 missing"
+    assert "% better" in sweep.github.comments[0]["body"]
 
 
 def test_every_planned_point_needs_a_good_result(sweep, github):
@@ -86,17 +88,18 @@ def test_every_planned_point_needs_a_good_result(sweep, github):
     sweep.plan()
     sweep.deliver(FIRST)
     assert sweep.finish() == FAILURE
-    assert sweep.description == "1 of 2 planned results delivered, 1 missing"
+    untested = "untested (1 point not delivered; no valid point is on both sides)"
+    assert sweep.description == f"{untested}; 1 of 2 planned results delivered, 1 missing"
     assert "/ci retry" in github.comments[0]["body"]
 
     for status in ("failed", "invalid", "skipped"):
         sweep.deliver(SECOND, status=status)
         assert sweep.finish() == FAILURE
-        assert sweep.description == "1 of 2 planned results delivered, 0 missing"
+        assert sweep.description == f"{untested}; 1 of 2 planned results delivered, 0 missing"
 
     sweep.deliver(SECOND)
     assert sweep.finish() == SUCCESS
-    assert sweep.description == "2 of 2 planned results delivered"
+    assert sweep.description == "untested (no point has a baseline); 2 of 2 planned results delivered"
     [comment] = github.comments
     assert "Sweep passed" in comment["body"]
     assert "/ci retry" not in comment["body"]
@@ -132,7 +135,8 @@ def test_results_of_another_commit_or_recipe_and_broken_ones_do_not_count(sweep,
 
     path.write_text("{")
     assert sweep.finish() == FAILURE
-    assert sweep.description == "0 of 1 planned result delivered, 1 missing"
+    assert sweep.description.startswith("untested (")
+    assert sweep.description.endswith("; 0 of 1 planned result delivered, 1 missing")
 
 
 def test_a_plan_that_is_missing_or_of_another_commit_fails(sweep):
@@ -176,7 +180,8 @@ def test_a_suite_that_leaves_out_points_of_the_new_entries_keeps_the_status_pend
     sweep.deliver()
     assert sweep.finish() == PENDING
     assert sweep.done.code == 0
-    assert sweep.description.startswith("2 of 2 planned results delivered; for the new entries, add a label")
+    instruction = "for the new entries, add a label such as full-sweep-enabled, or comment /ci run"
+    assert sweep.description == f"untested; 2 of 2 planned results delivered; {instruction}"
 
     sweep.repo.write(settings(require_sweep=False, status="perf"))
     assert sweep.finish() == ("perf", "success")
@@ -277,7 +282,8 @@ def test_record_stores_a_push_once_with_its_failures_unless_it_measured_nothing(
         # The next job starts from a checkout that has not fetched the branch.
         sweep.repo.git("update-ref", "-d", "refs/remotes/origin/sweepgate-history")
     assert in_origin("rev-list", "--count", "sweepgate-history") == "1"
-    [file] = in_origin("ls-tree", "-r", "--name-only", "sweepgate-history").split()
+    details, file = in_origin("ls-tree", "-r", "--name-only", "sweepgate-history").split()
+    assert details == file.replace("runs/", "details/")
     stored = json.loads(in_origin("show", f"sweepgate-history:{file}"))
     assert f"Stored as {stored['name']}" in sweep.done.out
     assert stored["commit"] == sweep.head

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from github_standin import comment_event, pull_request
-from helpers import MASTER, ROOT, SETTINGS, entry, require, small
+from github_standin import comment_event, pull_request, sweep_run
+from helpers import MASTER, ROOT, SCRIPT, SETTINGS, entry, require, serving, small
 from released import V1
 
 ISOLATED = ["unshare", "-n", "bash", "-c", 'ip link set lo up && exec "$@"', "-"]
@@ -33,8 +33,13 @@ def act(request, repo, tmp_path):
     repo.git("remote", "add", "origin", "https://github.com/o/r")
     (store := tmp_path / "artifacts").mkdir()
 
-    def run(event_name, event, workflow="sweep", **state):
-        (tmp_path / "event.json").write_text(json.dumps(event | {"repository": {"default_branch": "main"}}))
+    def run(event_name, event, workflow="sweep", run_id=1, code=0, **state):
+        """`state` is that of the API before the run. Returns its state after it, with what the run left."""
+        shutil.rmtree(store)
+        store.mkdir()
+        # A schedule's event cannot be relied on to name the default branch.
+        event = event | {"repository": {"default_branch": "" if event_name == "schedule" else "main"}}
+        (tmp_path / "event.json").write_text(json.dumps(event))
         (tmp_path / "state.json").write_text(json.dumps(state))
         texts = "".join(path.read_text() for path in repo.path.glob(".github/**/*.yml"))
         command = [
@@ -60,6 +65,7 @@ def act(request, repo, tmp_path):
             command += ["--local-repository", f"actions/{name}@{tag}={ROOT}/tests/actions/{name}"]
         inside = {"STANDIN_ORIGIN": repo.path, "STANDIN_ARTIFACTS": store, "GITHUB_API_URL": "http://127.0.0.1:18080"}
         inside["SWEEPGATE_BIN"] = Path(sys.executable).with_name("sweepgate")
+        inside["GITHUB_RUN_ID"] = run_id
         command += [f"--env={name}={value}" for name, value in inside.items()]
         env = os.environ | {name: str(tmp_path / "home") for name in ("HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")}
         env |= {"ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{tmp_path}/none.sock"}
@@ -67,7 +73,7 @@ def act(request, repo, tmp_path):
         done = subprocess.run([*ISOLATED, *standin, *command], cwd=repo.path, env=env, capture_output=True, text=True)
         records = [json.loads(line) for line in (done.stdout + done.stderr).splitlines() if line.startswith("{")]
         log = "\n".join(record.get("msg", "").rstrip() for record in records)
-        assert done.returncode == 0, log[-6000:] + done.stderr[-1000:]
+        assert done.returncode == code, log[-6000:] + done.stderr[-1000:]
         assert "Skipping unsupported platform" not in log
         measured = store / "results_bmk/agg_bmk.json"
         outcome = {"summary": "".join(r["content"] for r in records if r.get("command") == "summary"), "log": log}
@@ -127,3 +133,58 @@ def test_the_bots_tag_a_pull_request(act, repo):
     pull = pull_request(repo.head)
     seen = act("pull_request_target", {"action": "opened", "number": 7, "pull_request": pull}, "sweep-bots", pull=pull)
     assert seen["pull"]["title"] == "[vLLM] Tune"
+
+
+def with_policy(repo, line):
+    return {SETTINGS: repo.read(SETTINGS).replace("github:\n", f"github:\n  {line}\n", 1)}
+
+
+def test_a_slowed_server_is_worse_after_one_sweep_and_a_confirmation_settles_it(act, repo):
+    # The pace is slow enough for a busy machine's delays to be small beside it.
+    repo.git("checkout", "-q", "main")
+    files = with_policy(repo, "fail-on-worse: true") | {
+        MASTER: small("alpha"),
+        SCRIPT: serving("--ttft 0.1 --itl 0.03"),
+    }
+    main = repo.branch(files, add=entry("alpha"), name="main")
+    act("push", {"before": repo.base, "after": main, "ref": "refs/heads/main"})
+
+    slower = {SCRIPT: serving("--ttft 0.1 --itl 0.09")}
+    head = repo.branch(slower, add=entry("alpha", text="Slow down", link="auto"), name="slow")
+    pull = pull_request(head, "non-canary-full-sweep-enabled")
+    event = {"action": "synchronize", "number": 7, "pull_request": pull}
+    swept = act("pull_request", event, run_id=2, code=1, pull=pull)
+    [comment] = swept["comments"]
+    assert "\n## Verdict: worse (" in comment["body"]
+    assert f"({main[:12]}, " in comment["body"]
+    assert "Comment `/ci confirm`" in comment["body"]
+    assert (swept["statuses"][-1]["state"], swept["statuses"][-1]["description"][:5]) == ("failure", "worse")
+
+    state = {"comments": swept["comments"], "statuses": swept["statuses"], "runs": [sweep_run(2, status="completed")]}
+    confirmed = act("issue_comment", comment_event("/ci confirm"), run_id=3, code=1, pull=pull, **state)
+    comment, reply = confirmed["comments"]
+    assert reply["body"].startswith("Started [a confirmation]")
+    assert "\n## Verdict: worse (settled in pairs: 1 curve worse)\n" in comment["body"]
+    assert f"the merge base, {main[:12]}" in comment["body"]
+    assert "### Speed" in comment["body"].partition("## The sweep before it")[2]
+    assert "/ci confirm" not in comment["body"]
+
+    pending, status = confirmed["statuses"][-2:]
+    assert (pending["state"], status["state"], status["sha"]) == ("pending", "failure", head)
+    delivered = "12 of 12 paired and 2 of 2 planned results delivered"
+    assert status["description"] == f"worse (settled in pairs: 1 curve worse); {delivered}"
+    assert status["target_url"].endswith("/runs/3")
+
+
+@pytest.mark.parametrize("act", ["current"], indirect=True)
+def test_a_schedule_reruns_its_selection_into_history_only_with_the_setting(act, repo):
+    repo.git("checkout", "-q", "main")
+    event = {"schedule": "17 3 * * *"}
+    seen = act("schedule", event)
+    assert (seen["rows"], seen["calls"], repo.git("branch", "--list", "sweepgate-history")) == (None, [], "")
+
+    main = repo.commit(with_policy(repo, "schedule: { select: beta --conc 2, every-days: 1 }"))
+    seen = act("schedule", event)
+    assert (seen["rows"], seen["calls"]) == ([("org/beta", 2)], [])
+    [file] = repo.git("ls-tree", "-r", "--name-only", "sweepgate-history", "runs").split()
+    assert json.loads(repo.git("show", f"sweepgate-history:{file}"))["commit"] == main

@@ -1,6 +1,7 @@
 """Which events ask for a sweep, what the labels make of it, and who may use GPUs."""
 
 import json
+from datetime import date
 
 import pytest
 import yaml
@@ -9,8 +10,8 @@ from github_rig import HEAD, github, policy, read_outputs, workflow_for
 from github_standin import pull_request, sweep_run
 from helpers import ROOT
 from sweepgate.base.findings import InputError
-from sweepgate.config.policy import Mode, Suite
-from sweepgate.github.admit import admit, set_admit_outputs
+from sweepgate.config.policy import Mode, Schedule, Suite
+from sweepgate.github.admit import admit, is_due, set_admit_outputs
 from sweepgate.github.pulls import PullRequest
 from sweepgate.github.request import Request, request_for_pull, suites_for
 
@@ -219,8 +220,32 @@ def test_a_dispatch_takes_one_selection_at_any_ref(workflow_for, monkeypatch):
 
 
 def test_any_other_event_is_bad_usage(workflow_for):
-    with pytest.raises(InputError, match="sweeps do not start on `schedule`"):
-        admit(workflow_for("schedule", {}), policy())
+    with pytest.raises(InputError, match="sweeps do not start on `release`"):
+        admit(workflow_for("release", {}), policy())
+
+
+def test_a_schedule_starts_nothing_unless_the_settings_have_one(workflow_for, github, monkeypatch):
+    monkeypatch.setenv("GITHUB_SHA", HEAD)
+    workflow = workflow_for("schedule", {"schedule": "17 3 * * *"})
+    assert admit(workflow, policy()) is None
+
+    request = admit(workflow, policy(schedule={"select": "alpha", "every-days": 1}, timeout_minutes=90))
+    assert request == Request(ref=HEAD, selection="alpha", scheduled=True, explicit=True, timeout_minutes=90)
+    # No day's number is a multiple of this.
+    assert admit(workflow, policy(schedule={"select": "alpha", "every-days": 10**6})) is None
+    assert github.calls == []
+
+
+def test_a_schedule_is_due_every_so_many_days_and_by_default_on_sundays():
+    def due_days(**fields):
+        schedule = Schedule(select="alpha", **fields)
+        return [day for day in range(1, 15) if is_due(schedule, date(2026, 3, day))]
+
+    # 1 March 2026 is a Sunday.
+    assert due_days() == [1, 8]
+    assert due_days(every_days=1) == list(range(1, 15))
+    first, *later = due_days(every_days=3)
+    assert later == list(range(first + 3, 15, 3))
 
 
 def test_no_workflow_puts_an_expression_in_a_script():

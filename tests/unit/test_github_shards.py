@@ -81,3 +81,9 @@ def test_a_shard_holds_at_most_256_jobs(count, canary, sizes):
     for jobs in shards.values():
         placed += [matrix_job.id for matrix_job in jobs]
     assert sorted(placed) == sorted(names)
+
+
+@pytest.mark.parametrize(("launches", "timeout"), [(14, 7000), (15, 7200)])
+def test_a_job_of_many_launches_gets_the_time_of_all_up_to_five_days(launches, timeout):
+    [matrix_job] = split_into_shards(Plan(jobs=[job("a")]), None, 500, lambda _: launches)["1"]
+    assert matrix_job.timeout == timeout

@@ -5,7 +5,7 @@ runs:
   using: composite
   steps:
     - shell: bash
-      env: { REF: "${{ inputs.ref }}", TARGET: "${{ inputs.path }}", DEPTH: "${{ inputs.fetch-depth }}" }
+      env: { REF: "${{ inputs.ref || github.sha }}", TARGET: "${{ inputs.path }}", DEPTH: "${{ inputs.fetch-depth }}" }
       run: |
         git init -q "$TARGET" && cd "$TARGET" && git remote add origin "file://$STANDIN_ORIGIN"
         if [[ $DEPTH == 0 ]]; then git fetch -q origin && git fetch -q origin "$REF"; else git fetch -q --depth "$DEPTH" origin "$REF"; fi

@@ -13,6 +13,8 @@ POINTS = 100_000
 
 # GitHub's own limits.
 MATRIX_JOBS = 256
+# On a self-hosted runner.
+JOB_MINUTES = 7200
 OUTPUT_BYTES = 2**20
 COMMENT_CHARACTERS = 65_536
 SUMMARY_BYTES = 2**20

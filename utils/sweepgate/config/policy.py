@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from sweepgate.base import limits
 from sweepgate.config.model import Model
 from sweepgate.config.values import Lines, Size, Text
 
@@ -28,6 +29,13 @@ class Tag(Model):
     only: bool = Field(False, description="Applies only if every changed file matches.")
 
 
+class Schedule(Model):
+    """Reruns on the default branch, from which history learns the noise and any drift."""
+
+    select: Text = Field(description="A selection, as for `sweepgate plan`.")
+    every_days: Size = Field(7, description="The days from one rerun to the next.")
+
+
 class Policy(Model):
     status: Text = Field("sweepgate", description="The name of the commit status to require for merging.")
     sweep_labels: dict[str, Mode] = Field({}, description="Labels that sweep a pull request's entries. One at a time.")
@@ -36,8 +44,14 @@ class Policy(Model):
     )
     require_sweep: bool = Field(True, description="The status stays pending until new entries have been measured.")
     fail_on_worse: bool = Field(False, description="A verdict of `worse` fails a pull request's status.")
+    confirm_repeats: Annotated[Size, Field(ge=2, le=20)] = Field(
+        3, description="How often `/ci confirm` launches each side of a curve."
+    )
+    schedule: Schedule | None = Field(None, description="Reruns a selection on main, into history. Off if absent.")
     suites: dict[str, Suite] = Field({}, description="Opt-in selections, by name.")
-    timeout_minutes: Annotated[Size, Field(le=7200)] = Field(500, description="The most that one job may take.")
+    timeout_minutes: Annotated[Size, Field(le=limits.JOB_MINUTES)] = Field(
+        500, description="The most that one job may take."
+    )
     tags: dict[Text, Tag] = Field({}, description="Title tags and labels, most important first.")
     recipes: dict[str, Text] = Field({}, description="By engine, the published recipes that a reminder links to.")
 

@@ -23,10 +23,15 @@ def run_ab(lab: Lab, base: Plan, head: Plan, repeats: int) -> tuple[list[Path], 
         for side in sides:
             lab.progress.event(f"repeat {repeat} of {repeats}: {side}")
             plan = plans[side] if repeat == 1 else _without_evals(plans[side])
-            name = f"{side}-{repeat}"
+            name = repeat_name(side, repeat)
             lab.run(name, plan)
             folders[side].append(lab.folder / name)
     return folders["base"], folders["head"]
+
+
+def repeat_name(side: str, repeat: int) -> str:
+    """The run folder of one side's repeat, counted from 1."""
+    return f"{side}-{repeat}"
 
 
 def _without_evals(plan: Plan) -> Plan:

@@ -1,10 +1,11 @@
 """The step `admit`, the first of a sweep: does this event ask for one, and may it have one?"""
 
 from contextlib import suppress
+from datetime import UTC, date, datetime
 from typing import Any
 
-from sweepgate.base.findings import usage_error
-from sweepgate.config.policy import Policy
+from sweepgate.base.findings import count, usage_error
+from sweepgate.config.policy import Policy, Schedule
 from sweepgate.github.api import ApiError
 from sweepgate.github.cancelling import cancel_sweeps
 from sweepgate.github.comment_commands import request_for_comment
@@ -24,11 +25,18 @@ def admit(workflow: Workflow, policy: Policy) -> Request | None:
         return None
 
     if request.pr and request.can_report and not request.selection:
-        set_status(workflow, request.ref, policy.status, "pending", "Planning and measuring")
+        set_status(workflow, request.ref, policy.status, "pending", _first_description(request))
         # An older sweep that goes on costs less than this one not starting.
         with suppress(ApiError):
             cancel_sweeps(workflow, request.pr)
     return request
+
+
+def _first_description(request: Request) -> str:
+    if not request.confirmation:
+        return "Planning and measuring"
+    state = request.confirmation.state
+    return f"{state.verdict} so far; confirming {count(len(state.open_curves), 'curve')} against the merge base"
 
 
 def set_admit_outputs(request: Request | None) -> None:
@@ -46,6 +54,7 @@ def _request_for_event(workflow: Workflow, policy: Policy) -> Request | None:
         "push": _request_for_push,
         "workflow_dispatch": _request_for_dispatch,
         "issue_comment": request_for_comment,
+        "schedule": _request_for_schedule,
     }
     handler = handlers.get(workflow.event_name)
     if handler is None:
@@ -90,6 +99,25 @@ def _request_for_push(workflow: Workflow, policy: Policy) -> Request | None:
         allow_rewrite=True,
         timeout_minutes=policy.timeout_minutes,
     )
+
+
+def _request_for_schedule(workflow: Workflow, policy: Policy) -> Request | None:
+    """The workflow's trigger fires daily. Its event names no commit, but GITHUB_SHA is the default branch's newest."""
+    schedule = policy.schedule
+    if not schedule or not is_due(schedule, datetime.now(UTC).date()):
+        return None
+    return Request(
+        ref=variable("GITHUB_SHA"),
+        selection=schedule.select,
+        scheduled=True,
+        explicit=True,
+        timeout_minutes=policy.timeout_minutes,
+    )
+
+
+def is_due(schedule: Schedule, day: date) -> bool:
+    """Days are counted from a fixed date, so that nothing need be remembered. Every seventh is a Sunday."""
+    return day.toordinal() % schedule.every_days == 0
 
 
 def _request_for_dispatch(workflow: Workflow, policy: Policy) -> Request:

@@ -1,21 +1,22 @@
-"""The commands that a maintainer can comment: `/sweep SELECTION`, `/ci run [COMMIT]`, `/ci retry` and `/ci cancel`."""
+"""The commands that a maintainer can comment: `/sweep`, `/ci run`, `/ci confirm`, `/ci retry` and `/ci cancel`."""
 
 import re
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from sweepgate.base.findings import InputError
+from sweepgate.base.findings import InputError, count
 from sweepgate.config.policy import Policy
 from sweepgate.github.api import ApiError
 from sweepgate.github.cancelling import cancel_sweeps
-from sweepgate.github.pulls import PullRequest, post_comment, reporting_run
-from sweepgate.github.request import Request, request_for_pull
+from sweepgate.github.pulls import SWEEP_COMMENT, PullRequest, kept_markdown, post_comment, reporting_run
+from sweepgate.github.request import Confirmation, Request, request_for_pull
 from sweepgate.github.selection_text import parse_selection
+from sweepgate.github.sweep_state import SweepState, state_in
 from sweepgate.github.workflow import Workflow
 from sweepgate.render.tables import plain
 
-_USAGE = "the commands are /sweep SELECTION, /ci run [COMMIT], /ci retry and /ci cancel"
+_USAGE = "the commands are /sweep SELECTION, /ci run [COMMIT], /ci confirm [COMMIT], /ci retry and /ci cancel"
 _SHORT_COMMIT_LENGTH = 12
 _LONGEST_REASON = 500
 
@@ -23,6 +24,9 @@ _LONGEST_REASON = 500
 _COMMAND = re.compile(r"(?P<name>/sweep|/ci)(?:[ \t]+(?P<arguments>[^\r\n]*))?(?:[\r\n]|$)")
 # What follows "/ci" in "/ci run" and in "/ci run 0123abc".
 _RUN_ARGUMENTS = re.compile(r"run(?:\s+(?P<commit>[0-9a-f]{7,40}))?")
+
+# The same for "/ci confirm".
+_CONFIRM_ARGUMENTS = re.compile(r"confirm(?:\s+(?P<commit>[0-9a-f]{7,40}))?")
 
 
 class _RefusedError(Exception):
@@ -95,6 +99,9 @@ def _carry_out(workflow: Workflow, policy: Policy, pull: PullRequest, command: _
         raise _RefusedError("drafts and closed pull requests do not run")
     if str(command) == "/ci retry":
         return _retry(workflow, policy, pull)
+    confirm = _CONFIRM_ARGUMENTS.fullmatch(command.arguments)
+    if command.name == "/ci" and confirm:
+        return _confirm(workflow, policy, pull, named_commit=confirm["commit"])
 
     if command.name == "/sweep":
         request = _request_for_selection(workflow, policy, pull, command.arguments)
@@ -127,6 +134,58 @@ def _request_for_selection(workflow: Workflow, policy: Policy, pull: PullRequest
     _require_approved_head(workflow, pull, named_commit=None)
     request = request_for_pull(pull, policy, approved=True)
     return request.model_copy(update={"selection": selection, "suites": (), "refusal": None})
+
+
+def _confirm(workflow: Workflow, policy: Policy, pull: PullRequest, named_commit: str | None) -> _Answer:
+    """`/ci confirm [COMMIT]` reruns the curves that the head commit's sweep left open, paired with the merge base."""
+    _require_approved_head(workflow, pull, named_commit)
+    state = _state_of_last_sweep(workflow, policy, pull)
+    if not state.open_curves:
+        reason = "no curve is worse or inconclusive"
+        if state.curves:
+            reason = "every curve that was worse or inconclusive is settled, or cannot be paired"
+        raise _RefusedError(f"there is nothing to confirm, as {reason}")
+
+    # The sweep has been measured, so labels that were changed or clash since do not matter.
+    sweep = request_for_pull(pull, policy, approved=True)
+    request = Request(
+        ref=sweep.ref,
+        base_ref=sweep.base_ref,
+        pr=sweep.pr,
+        can_report=True,
+        how_to_sweep=sweep.how_to_sweep,
+        timeout_minutes=sweep.timeout_minutes,
+        confirmation=Confirmation(repeats=policy.confirm_repeats, sweep=state.encoded()),
+    )
+    reply = (
+        f"Started [a confirmation]({workflow.run_url()}) of {count(len(state.open_curves), 'curve')} at {pull.head}: "
+        f"{policy.confirm_repeats} runs each of this commit and of its merge base, in turns on one node."
+    )
+    return _Answer(reply, request)
+
+
+def _state_of_last_sweep(workflow: Workflow, policy: Policy, pull: PullRequest) -> SweepState:
+    """The comment counts only if the run that last set the head commit's status has ended, and wrote it."""
+    short_head = pull.head[:_SHORT_COMMIT_LENGTH]
+    run_id = reporting_run(workflow, pull.head, policy.status)
+    # If all jobs of a confirmation are run again, it finds its own status.
+    is_this_run = run_id == workflow.run_id
+    if run_id and not is_this_run and workflow.api.get(f"/actions/runs/{run_id}")["status"] != "completed":
+        raise _RefusedError(f"{short_head} is still being swept; comment again when that has ended")
+
+    try:
+        state = state_in(kept_markdown(workflow, pull.number, SWEEP_COMMENT))
+    except InputError as error:
+        reason = error.findings[0].message[:_LONGEST_REASON]
+        raise _RefusedError(f"the record in the sweep's comment cannot be read ({reason}); comment /ci run") from None
+    if state and state.commit != pull.head:
+        swept = state.commit[:_SHORT_COMMIT_LENGTH]
+        raise _RefusedError(f"the head has moved from {swept} to {short_head} since the sweep; comment /ci run")
+    if not state or not run_id:
+        raise _RefusedError(f"{short_head} has no sweep on record; comment /ci run")
+    if state.last_run != run_id and not is_this_run:
+        raise _RefusedError(f"the last run of {short_head} ended without a report; comment /ci retry or /ci run")
+    return state
 
 
 def _require_approved_head(workflow: Workflow, pull: PullRequest, named_commit: str | None) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from sweepgate.base.findings import COMMAND_LINE, Finding, InputError
+from sweepgate.base.findings import COMMAND_LINE, Finding, InputError, Place
 from sweepgate.check.engine import check
 from sweepgate.config.model import Model
 from sweepgate.config.project import Project
@@ -46,7 +46,8 @@ def decide(project: Project, request: Request, pr_link: str | None) -> tuple[Pla
     except InputError as error:
         planner.findings.extend(error.findings)
         plan = planner.empty_plan()
-        decision = Decision(action="refuse", reason="the change has errors")
+        reason = "the schedule's selection cannot run" if request.scheduled else "the change has errors"
+        decision = Decision(action="refuse", reason=reason)
 
     # Several selections may warn of the same thing.
     unique_findings = tuple(dict.fromkeys(planner.findings))
@@ -150,6 +151,9 @@ def _choose_action(planner: _Planner, requested: Plan, everything: Plan) -> tupl
             return requested, Decision(action="wait", reason=reason)
 
     selects_nothing = request.selection and not requested.jobs
+    if selects_nothing and request.scheduled:
+        message = f"the schedule's selection matches nothing: {request.selection}"
+        raise InputError(Place(planner.project.settings_file).error("schedule", message, "Mend or remove it."))
     if selects_nothing or not everything.jobs:
         return requested, Decision(action="skip", reason="nothing to measure")
     if request.dry_run:

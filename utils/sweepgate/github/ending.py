@@ -1,107 +1,124 @@
-"""How a sweep ended: the state of its status, and the text of its summary and comment."""
+"""How a run ended: the state and the text of its status, and what its comment says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sweepgate.base.findings import count
 from sweepgate.config.policy import Policy
-from sweepgate.github.decision import Decision
-from sweepgate.github.pulls import State
-from sweepgate.github.request import Request
+from sweepgate.github.pulls import LONGEST_DESCRIPTION, State
+from sweepgate.github.request import COMMENT_TO_SWEEP, Request
+from sweepgate.github.sweep_state import CurveState, SweepState, state_marker
 from sweepgate.github.workflow import Workflow
-from sweepgate.plan.jobs import Plan
-from sweepgate.render.plans import change_table, plan_table, plan_totals
-from sweepgate.render.results import accuracy_table, problem_table, speed_table
-from sweepgate.render.tables import Table, findings_table, markdown_sections, plain
-from sweepgate.render.verdicts import against, change_tables, context_tables, headline
-from sweepgate.results.delivery import Delivery
-from sweepgate.verdict.comparison import Comparison
+from sweepgate.render.tables import Table
+from sweepgate.verdict.comparison import VERDICTS, Comparison, Verdict
+from sweepgate.verdict.metrics import METRICS
 
-_STATE_WORDS = {"success": "passed", "pending": "waiting", "failure": "failed"}
-# Kept free for the marker that names the comment.
-_MARKER_BYTES = 200
+
+@dataclass(frozen=True)
+class VerdictText:
+    word: Verdict
+    # In one line of any length, for the comment.
+    full: str
+    # For a status that has no room for that.
+    short: str
 
 
 @dataclass(frozen=True)
 class Ending:
     state: State
-    headline: str
-    sections: dict[str, Table]
-    # Empty if nothing was measured.
-    verdict: str = ""
+    # Such as "2 of 2 planned results delivered".
+    summary: str
+    sweep: SweepState
+    # What went wrong. These tables come first, and get their room first.
+    problems: dict[str, Table]
+    sections: dict[str, Table] = field(default_factory=dict)
+    # None if nothing was to be measured.
+    verdict: VerdictText | None = None
     # The sentence that names the baseline, if there is one.
     baseline: str = ""
+    # What the author must do about new entries that are still not measured.
+    how_to_sweep: str = ""
+    # Sentences in Markdown: why the status is what it is, and what to do next.
+    advice: tuple[str, ...] = ()
+
+    @property
+    def headline(self) -> str:
+        return self._with_instruction(self.how_to_sweep)
 
     @property
     def description(self) -> str:
-        """The text of the status."""
-        if self.verdict:
-            # GitHub cuts the text short, so the verdict comes first.
-            return f"{self.verdict}; {self.headline}"
-        return self.headline
+        """The text of the status. To fit, it gives up the verdict's details, and then the longer instruction."""
+        if not self.verdict:
+            return self.headline
+        for verdict in (self.verdict.full, self.verdict.short, self.verdict.word):
+            text = f"{verdict}; {self.headline}"
+            if len(text) <= LONGEST_DESCRIPTION:
+                return text
+        return f"{self.verdict.word}; {self._with_instruction(COMMENT_TO_SWEEP)}"
+
+    def _with_instruction(self, instruction: str) -> str:
+        if not self.how_to_sweep:
+            return self.summary
+        return f"{self.summary}; for the new entries, {instruction}"
 
 
-def ending_of(
-    policy: Policy, request: Request, plan: Plan, decision: Decision, delivery: Delivery, comparison: Comparison | None
-) -> Ending:
-    about_the_change = {
-        "Findings": findings_table([*decision.findings, *delivery.warnings]),
-        "Changes": change_table(plan),
-    }
-    if decision.action != "run":
-        summary = f"Not measured: {decision.reason}" if plan.jobs else decision.reason.capitalize()
-        sections = about_the_change | {f"Plan: {plan_totals(plan)}": plan_table(plan)}
-        return Ending(_state_without_results(policy, decision), summary, sections)
-
-    state, summary = _state_of_delivery(policy, request, plan, decision, delivery)
-    sections = {
-        "Problems": problem_table(delivery.results, delivery.missing),
-        "Speed": speed_table(delivery.results),
-        "Accuracy": accuracy_table(delivery.results),
-        **about_the_change,
-    }
-    if not comparison:
-        return Ending(state, summary, sections)
-
-    # What is on main has been merged, so failing its status would stop nothing.
-    if comparison.fails and policy.fail_on_worse and request.pr:
-        state = "failure"
-    sections = change_tables(comparison) | context_tables(comparison) | sections
-    return Ending(state, summary, sections, headline(comparison), against(comparison))
+def fails_for_worse(policy: Policy, request: Request, verdict: Verdict) -> bool:
+    """What is on main has been merged, so failing its status would stop nothing."""
+    return verdict == "worse" and policy.fail_on_worse and bool(request.pr)
 
 
-def _state_without_results(policy: Policy, decision: Decision) -> State:
-    if decision.action == "refuse":
-        return "failure"
-    if decision.action == "wait" and policy.require_sweep:
-        return "pending"
-    return "success"
+def advice_on_verdict(policy: Policy, request: Request, verdict: Verdict, sweep: SweepState) -> list[str]:
+    """What a `worse` does to a pull request's status, and how to settle the open curves."""
+    advice = []
+    if fails_for_worse(policy, request, verdict):
+        advice.append("The status fails because the verdict is `worse` and `fail-on-worse` is set.")
+    elif verdict == "worse" and request.pr:
+        advice.append("A verdict of `worse` does not fail the status, as `fail-on-worse` is not set.")
+
+    # A `/sweep` keeps no state, as it does not speak for the change.
+    if not sweep.open_curves or not request.pr or request.selection:
+        return advice
+    curves = count(len(sweep.open_curves), "curve")
+    if state_marker(sweep):
+        advice.append(
+            f"Comment `/ci confirm` to settle {curves} with a verdict of `worse` or `inconclusive`, "
+            "by paired runs against the merge base on one node."
+        )
+    else:
+        advice.append(f"With {curves} open, there are too many to confirm here. Run `sweepgate ab` on some of them.")
+    return advice
 
 
-def _state_of_delivery(
-    policy: Policy, request: Request, plan: Plan, decision: Decision, delivery: Delivery
-) -> tuple[State, str]:
-    summary = f"{len(delivery.good)} of {count(len(plan.tasks), 'planned result')} delivered"
-    if not delivery.whole:
-        return "failure", f"{summary}, {len(delivery.missing)} missing"
-    # A suite ran, and the new entries still wait for their own sweep.
-    if decision.partial and not request.selection and policy.require_sweep:
-        return "pending", f"{summary}; for the new entries, {request.how_to_sweep}"
-    return "success", summary
+def short_verdict(verdict: Verdict, sweep: SweepState, comparison: Comparison | None) -> str:
+    """Such as `worse (2 of 8 curves, such as TPOT +12.0%)`. A figure is only ever that of a loss."""
+    tally = sweep.tally
+    if not tally[verdict]:
+        return verdict
+    details = f"{tally[verdict]} of {count(tally.total(), 'curve')}"
+    if comparison:
+        losses = [change for change in comparison.curves if change.verdict == "worse"]
+        if losses:
+            details += f", such as {METRICS[losses[0].metric].title} {losses[0].change:+.1%}"
+        if comparison.trade_offs:
+            details += f"; {count(len(comparison.trade_offs), 'trade-off')}"
+    return f"{verdict} ({details})"
 
 
-def ending_markdown(workflow: Workflow, plan: Plan, ending: Ending, most_bytes: int) -> str:
-    top = ""
-    if ending.verdict:
-        top += f"## Verdict: {plain(ending.verdict)}\n\n"
-    if ending.baseline:
-        top += f"{plain(ending.baseline)}\n\n"
-    top += f"## Sweep {_STATE_WORDS[ending.state]}: {plain(ending.headline[:500])}\n\n"
+def confirmation_table(workflow: Workflow, curves: list[CurveState]) -> Table:
+    """What has become of the curves that a sweep left open. The weightiest verdicts come first."""
+    rows = []
+    for curve in sorted(curves, key=lambda curve: VERDICTS.index(curve.verdict)):
+        rows.append((curve.id, curve.first_verdict, curve.verdict, _why(workflow, curve)))
+    return Table(("Curve", "In the sweep", "Now", "Why"), rows)
 
-    commit = plan.commit or "unknown"
-    top += f"Commit {plain(commit[:40])}, [run {workflow.run_id}]({workflow.run_url()})."
-    on_pull_request = workflow.event_name in ("pull_request", "issue_comment")
-    if ending.state == "failure" and plan.jobs and on_pull_request:
-        top += " Comment `/ci retry` to run only what is missing."
 
-    room = most_bytes - len(top.encode()) - _MARKER_BYTES
-    return f"{top}\n\n{markdown_sections(ending.sections, room)}"
+def _why(workflow: Workflow, curve: CurveState) -> str:
+    if curve.stage == "unpaired":
+        return "not rerun: the merge base lacks this curve or some of its points, or has it on another runner"
+    if not curve.paired_in:
+        return "still open: not all of its pairs were delivered"
+    run = "this run" if curve.paired_in == workflow.run_id else f"run {curve.paired_in}"
+    if curve.stage == "settled":
+        return f"settled by the pairs of {run}"
+    if curve.verdict == "worse":
+        return f"still open: the pairs of {run} neither prove nor refute the loss"
+    return f"still open: the pairs of {run} do not decide it"

@@ -7,6 +7,10 @@ from sweepgate.base.findings import usage_error
 from sweepgate.base.progress import Progress
 from sweepgate.config.project import Project
 from sweepgate.config.stored import read_stored
+from sweepgate.experiments.ab import run_ab
+from sweepgate.experiments.lab import open_lab
+from sweepgate.github.paired_results import gather_pairs
+from sweepgate.github.pairing import Pairing, unpack_base
 from sweepgate.github.workflow import Workflow
 from sweepgate.inferencex.export import export
 from sweepgate.plan.jobs import Plan
@@ -49,3 +53,41 @@ def measure_undelivered(
 
     options = RunOptions(attempt=workflow.attempt)
     return run_plan(project, plan.with_jobs(remaining_jobs), output, options, progress, export)
+
+
+def paired_replay_command(plan: Plan, pairing: Pairing) -> str:
+    """A shell command that runs the same pairs in any clone of the repository."""
+    fetch = f"git fetch origin {pairing.base.commit} {plan.commit}"
+    words = ["sweepgate", "ab"]
+    words += [point.id for point in plan.tasks]
+    words += ["--base-ref", str(pairing.base.commit), "--head-ref", str(plan.commit)]
+    words += ["--no-evals", "--repeats", str(pairing.repeats)]
+    return f"{fetch} && {shlex.join(words)}"
+
+
+def measure_pairs(
+    workflow: Workflow,
+    project: Project,
+    plan: Plan,
+    pairing: Pairing,
+    artifacts: Path,
+    output: Path,
+    progress: Progress,
+) -> list[RunFolder]:
+    """Run a job and its counterpart at the merge base in turns, into one run folder for each side and repeat.
+
+    A later attempt may be on another node, so it runs all pairs again. It runs none if an earlier one delivered all.
+    """
+    [job] = plan.jobs
+    pairing = pairing.of_job(job)
+    output.mkdir(parents=True, exist_ok=True)
+    if gather_pairs(plan, pairing, artifacts).whole:
+        progress.event("an earlier attempt delivered every pair")
+        return []
+
+    unpack_base(project.git, artifacts / "plan")
+    question = {"base": {"ref": pairing.base.commit}, "head": {"ref": plan.commit}}
+    options = RunOptions(attempt=workflow.attempt)
+    with open_lab(project, output, question, options, progress) as lab:
+        base_folders, head_folders = run_ab(lab, pairing.base, plan, pairing.repeats)
+    return [RunFolder(path) for path in base_folders + head_folders]

@@ -7,6 +7,7 @@ from pathlib import Path
 from sweepgate.base.files import write_atomically, write_json
 from sweepgate.config.project import Project
 from sweepgate.github.decision import Decision, decide
+from sweepgate.github.pairing import plan_pairs, save_pairing
 from sweepgate.github.request import Request
 from sweepgate.github.shards import CANARY_SHARD, MatrixJob, split_into_shards
 from sweepgate.github.workflow import Workflow, set_flag_output, set_output
@@ -15,11 +16,19 @@ from sweepgate.plan.jobs import Plan
 
 def plan_sweep(workflow: Workflow, project: Project, request: Request, output: Path) -> tuple[Plan, Decision]:
     """Fill `output`, which becomes the artifact `plan`, and set the step's outputs."""
-    pr_link = workflow.pr_url(request.pr) if request.pr else None
-    plan, decision = decide(project, request, pr_link)
+    launches = None
+    if request.confirmation:
+        plan, decision, pairing = plan_pairs(project, request.confirmation, request.base_ref)
+        if pairing:
+            save_pairing(project.git, plan, pairing, output)
+            launches = pairing.launches
+    else:
+        pr_link = workflow.pr_url(request.pr) if request.pr else None
+        plan, decision = decide(project, request, pr_link)
+
     shards: dict[str, list[MatrixJob]] = {}
     if decision.action == "run":
-        shards = split_into_shards(plan, decision.canary, request.timeout_minutes)
+        shards = split_into_shards(plan, decision.canary, request.timeout_minutes, launches)
 
     write_json(output / "plan.json", plan.as_data())
     write_json(output / "decision.json", decision.as_data())

@@ -13,8 +13,12 @@ from sweepgate.github.workflow import Workflow
 
 State = Literal["success", "pending", "failure"]
 
+# The names of the kept comments that hold results.
+SWEEP_COMMENT = "sweep"
+SELECTION_COMMENT = "selection"
+
 # In a status's description, the API refuses more characters than this, and any beyond Unicode's basic plane.
-_LONGEST_DESCRIPTION = 140
+LONGEST_DESCRIPTION = 140
 _LAST_BASIC_CHARACTER = "\uffff"
 
 # The end of a link such as "https://github.com/org/repo/actions/runs/123".
@@ -93,7 +97,7 @@ def set_status(
     status = {
         "state": state,
         "context": context,
-        "description": "".join(characters[:_LONGEST_DESCRIPTION]),
+        "description": "".join(characters[:LONGEST_DESCRIPTION]),
     }
     if link:
         status["target_url"] = workflow.run_url()
@@ -119,6 +123,12 @@ def keep_comment(workflow: Workflow, number: int, name: str, markdown: str, *, c
 
     if earlier.run_id <= workflow.run_id and earlier.markdown != markdown:
         workflow.api.write("PATCH", f"/issues/comments/{earlier.id}", {"body": body[: limits.COMMENT_CHARACTERS]})
+
+
+def kept_markdown(workflow: Workflow, number: int, name: str) -> str:
+    """What `keep_comment` last wrote under this name, or nothing."""
+    comment = _find_kept_comment(workflow, number, name)
+    return comment.markdown if comment else ""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The step `record`: adds the results of a push to history, where later changes find their baselines."""
+"""The step `record`: adds the results of a push or a schedule to history, where changes find their baselines."""
 
 from sweepgate.config.project import Project
 from sweepgate.github.workflow import Workflow

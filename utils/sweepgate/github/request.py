@@ -5,13 +5,29 @@ from sweepgate.config.model import Model
 from sweepgate.config.policy import Mode, Policy, Suite
 from sweepgate.config.stored import from_stored, parse_json
 from sweepgate.github.pulls import PullRequest
+from sweepgate.github.sweep_state import SweepState
 from sweepgate.github.workflow import variable
 
 EVALS_ONLY_LABEL = "evals-only"
 ALL_EVALS_LABEL = "all-evals"
 ALLOW_REWRITE_LABEL = "allow-rewrite"
 
+# The way to have new entries measured that takes the fewest words.
+COMMENT_TO_SWEEP = "comment /ci run"
+
 _REQUEST_VARIABLE = "SWEEPGATE_REQUEST"
+
+
+class Confirmation(Model):
+    """What `/ci confirm` asks for."""
+
+    repeats: int
+    # A `SweepState`, encoded, because the request must fit in one environment variable.
+    sweep: str
+
+    @property
+    def state(self) -> SweepState:
+        return SweepState.decode(self.sweep)
 
 
 class Request(Model):
@@ -45,6 +61,10 @@ class Request(Model):
     # What to tell the author to do about entries that are only planned.
     how_to_sweep: str = ""
     timeout_minutes: int = 500
+    # In place of a sweep: a paired run of the curves that the last one left open.
+    confirmation: Confirmation | None = None
+    # Nobody watches such a run, so a selection that matches nothing is a fault.
+    scheduled: bool = False
 
     @classmethod
     def from_environment(cls) -> "Request":
@@ -124,5 +144,5 @@ def request_for_pull(pull: PullRequest, policy: Policy, *, approved: bool = Fals
 def _how_to_sweep(policy: Policy) -> str:
     labels = list(policy.sweep_labels)
     if labels:
-        return f"add a label such as {labels[0]}, or comment /ci run"
-    return "comment /ci run"
+        return f"add a label such as {labels[0]}, or {COMMENT_TO_SWEEP}"
+    return COMMENT_TO_SWEEP

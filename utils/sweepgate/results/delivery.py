@@ -27,8 +27,11 @@ class Delivery:
         return not self.missing and len(self.good) == len(self.results)
 
 
-def reconcile(plan: Plan, folder: Path) -> Delivery:
-    """Match the results anywhere under a folder with the plan. A file that cannot be used is a warning."""
+def reconcile(plan: Plan, folder: Path, run_name: str = "") -> Delivery:
+    """Match the results anywhere under a folder with the plan. A file that cannot be used is a warning.
+
+    With `run_name`, such as `base-2`, only the run folders of that name count.
+    """
     planned: dict[str, tuple[Job, Point]] = {}
     for job in plan.jobs:
         for task in job.tasks:
@@ -36,7 +39,8 @@ def reconcile(plan: Plan, folder: Path) -> Delivery:
 
     delivery = Delivery()
     newest: dict[str, Result] = {}
-    for path in sorted(folder.rglob("points/*/result.json")):
+    pattern = Path(run_name, "points/*/result.json")
+    for path in sorted(folder.rglob(str(pattern))):
         try:
             result = read_stored(Result, path)
         except InputError as error:

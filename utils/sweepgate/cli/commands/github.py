@@ -17,12 +17,20 @@ from sweepgate.github.admit import admit, set_admit_outputs
 from sweepgate.github.api import ApiError
 from sweepgate.github.bots import run_bots
 from sweepgate.github.finish import finish
-from sweepgate.github.measuring import measure_undelivered, plan_of_job, replay_command
+from sweepgate.github.measuring import (
+    measure_pairs,
+    measure_undelivered,
+    paired_replay_command,
+    plan_of_job,
+    replay_command,
+)
+from sweepgate.github.pairing import Pairing, read_pairing
 from sweepgate.github.planning import plan_sweep
 from sweepgate.github.record import record
 from sweepgate.github.request import Request
 from sweepgate.github.workflow import Workflow, variable
 from sweepgate.inferencex.reading import read_folder
+from sweepgate.plan.jobs import Plan
 from sweepgate.render.plans import plan_table, plan_totals
 
 EXAMPLES = (
@@ -114,6 +122,9 @@ def _plan(context: _Context) -> int:
 def _run(context: _Context) -> int:
     job_id = variable("SWEEPGATE_JOB")
     plan = plan_of_job(context.artifacts, job_id)
+    pairing = read_pairing(context.artifacts / "plan")
+    if pairing:
+        return _run_pairs(context, plan, pairing)
     say(f"To replay this job: {replay_command(context.workflow, plan, job_id)}")
 
     folder = measure_undelivered(
@@ -127,11 +138,26 @@ def _run(context: _Context) -> int:
     return show_results(folder, "table")
 
 
+def _run_pairs(context: _Context, plan: Plan, pairing: Pairing) -> int:
+    say(f"To replay this job: {paired_replay_command(plan, pairing)}")
+    folders = measure_pairs(
+        context.workflow,
+        Project.here(),
+        plan,
+        pairing,
+        artifacts=context.artifacts,
+        output=context.output,
+        progress=TerminalProgress(),
+    )
+    codes = [show_results(folder, "table") for folder in folders]
+    return max(codes, default=0)
+
+
 def _finish(context: _Context) -> int:
     project = Project.here()
     request = Request.from_environment()
     ending = finish(context.workflow, project, request, context.artifacts, context.output)
-    say(f"{ending.state}: {ending.headline}")
+    say(f"{ending.state}: {ending.description}")
     return 1 if ending.state == "failure" else 0
 
 
@@ -153,6 +179,6 @@ _STEPS = {
     "plan": _Step(_plan, "check, plan, dry-run and shard"),
     "run": _Step(_run, "run the job that SWEEPGATE_JOB names, less what earlier attempts delivered"),
     "finish": _Step(_finish, "reconcile results, and write the summary, status and comment"),
-    "record": _Step(_record, "add the results of a push to history"),
+    "record": _Step(_record, "add the results of a push or a schedule to history"),
     "bots": _Step(_bots, "keep a pull request's tags, labels and reminder up to date"),
 }

@@ -1,0 +1,143 @@
+"""The ending of an ordinary sweep: one run of the head, against history."""
+
+from sweepgate.base.findings import count
+from sweepgate.config.policy import Policy
+from sweepgate.github.decision import Decision
+from sweepgate.github.ending import (
+    Ending,
+    VerdictText,
+    advice_on_verdict,
+    confirmation_table,
+    fails_for_worse,
+    short_verdict,
+)
+from sweepgate.github.pulls import State
+from sweepgate.github.request import Request
+from sweepgate.github.state_changes import after_sweep
+from sweepgate.github.sweep_state import CurveState, SweepState
+from sweepgate.github.workflow import Workflow
+from sweepgate.plan.jobs import Plan
+from sweepgate.render.plans import change_table, plan_table, plan_totals
+from sweepgate.render.results import accuracy_table, problem_table, speed_table
+from sweepgate.render.tables import Table, findings_table
+from sweepgate.render.verdicts import against, change_tables, context_tables, headline
+from sweepgate.results.delivery import Delivery
+from sweepgate.verdict.comparison import Comparison
+
+
+def ending_without_results(
+    workflow: Workflow, policy: Policy, request: Request, plan: Plan, decision: Decision, confirmed: list[CurveState]
+) -> Ending:
+    """`confirmed` are the curves that a paired run of this commit has found `worse`."""
+    state: State = "success"
+    if decision.action == "refuse":
+        state = "failure"
+    elif decision.action == "wait" and policy.require_sweep:
+        state = "pending"
+    summary = f"Not measured: {decision.reason}" if plan.jobs else decision.reason.capitalize()
+    sweep = _new_state(workflow, request, state, summary, confirmed)
+
+    verdict = None
+    advice = []
+    if confirmed:
+        verdict = _confirmed_earlier(confirmed)
+        advice = advice_on_verdict(policy, request, "worse", sweep)
+        if fails_for_worse(policy, request, "worse"):
+            state = "failure"
+    sections = {
+        "Confirmed earlier": confirmation_table(workflow, confirmed),
+        "Changes": change_table(plan),
+        f"Plan: {plan_totals(plan)}": plan_table(plan),
+    }
+    problems = {"Findings": findings_table(decision.findings)}
+    return Ending(state, summary, sweep, problems, sections, verdict, advice=tuple(advice))
+
+
+def ending_with_results(
+    workflow: Workflow,
+    policy: Policy,
+    request: Request,
+    plan: Plan,
+    decision: Decision,
+    confirmed: list[CurveState],
+    delivery: Delivery,
+    comparison: Comparison,
+) -> Ending:
+    state, summary = _state_of_delivery(plan, delivery, comparison)
+    how_to_sweep = ""
+    # A suite ran, and the new entries still wait for their own sweep.
+    if state == "success" and decision.partial and not request.selection and policy.require_sweep:
+        state = "pending"
+        how_to_sweep = request.how_to_sweep
+    sweep = after_sweep(_new_state(workflow, request, state, summary, confirmed), comparison, delivery.results)
+
+    verdict = VerdictText(
+        comparison.verdict, headline(comparison), short_verdict(comparison.verdict, sweep, comparison)
+    )
+    if confirmed and comparison.verdict != "worse":
+        verdict = _confirmed_earlier(confirmed)
+    if fails_for_worse(policy, request, verdict.word):
+        state = "failure"
+
+    advice = []
+    if not delivery.whole and request.pr:
+        advice.append("Comment `/ci retry` to run only what is missing.")
+    advice += advice_on_verdict(policy, request, verdict.word, sweep)
+
+    problems = {
+        "Problems": _problems(delivery, comparison),
+        "Findings": findings_table([*delivery.warnings, *decision.findings]),
+    }
+    sections = {
+        "Confirmed earlier": confirmation_table(workflow, confirmed),
+        **verdict_tables(comparison),
+        "Speed": speed_table(delivery.results),
+        "Accuracy": accuracy_table(delivery.results),
+        "Changes": change_table(plan),
+    }
+    return Ending(
+        state, summary, sweep, problems, sections, verdict, against(comparison), how_to_sweep, advice=tuple(advice)
+    )
+
+
+def _new_state(
+    workflow: Workflow, request: Request, state: State, summary: str, confirmed: list[CurveState]
+) -> SweepState:
+    return SweepState(
+        commit=request.ref,
+        sweep_run=workflow.run_id,
+        last_run=workflow.run_id,
+        delivery=state,
+        summary=summary,
+        curves=tuple(confirmed),
+    )
+
+
+def _confirmed_earlier(confirmed: list[CurveState]) -> VerdictText:
+    """One more run a side must not undo what pairs have shown, or sweeping again would make any loss go away."""
+    text = f"worse ({count(len(confirmed), 'curve')} confirmed earlier)"
+    return VerdictText("worse", text, text)
+
+
+def _state_of_delivery(plan: Plan, delivery: Delivery, comparison: Comparison) -> tuple[State, str]:
+    summary = f"{len(delivery.good)} of {count(len(plan.tasks), 'planned result')} delivered"
+    if not delivery.whole:
+        return "failure", f"{summary}, {len(delivery.missing)} missing"
+    if comparison.lost:
+        return "failure", f"{summary}, {len(comparison.lost)} without usable figures"
+    return "success", summary
+
+
+def _problems(delivery: Delivery, comparison: Comparison) -> Table:
+    """What failed or is missing, after the results that claim to be good and cannot be used."""
+    good = delivery.good
+    unusable = [(point, "unusable", why, "") for point, why in comparison.lost.items() if point in good]
+    table = problem_table(delivery.results, delivery.missing)
+    return Table(table.headings, [*unusable, *table.rows])
+
+
+def verdict_tables(comparison: Comparison) -> dict[str, Table]:
+    """The curves, then what a reader needs in order to trust them, and last the longest table, that of the points."""
+    changes = change_tables(comparison)
+    points = changes.pop("Points")
+    return changes | context_tables(comparison) | {"Points": points}
