@@ -162,3 +162,9 @@ def require(present, what):
     """Skip without a tool, except where CI has promised to provide it."""
     if not present:
         (pytest.fail if os.environ.get("SWEEPGATE_REQUIRE_TOOLS") else pytest.skip)(f"{what} is not available")
+
+
+def with_trigger(repo):
+    """The sweep's workflow, with its schedule uncommented."""
+    file = ".github/workflows/sweep.yml"
+    return {file: repo.read(file).replace("# schedule:\n  #   - cron", "schedule:\n    - cron")}

@@ -14,9 +14,10 @@ on:
   # A comment reaches no code of the pull request until `admit` has checked its author's permission.
   issue_comment: # zizmor: ignore[dangerous-triggers]
     types: [created]
-  # `admit` starts nothing for it, unless `github.schedule` in the settings asks for a rerun that day.
-  schedule:
-    - cron: "17 3 * * *"
+  # Uncomment this for `github.schedule` in the settings. GitHub may disable a whole workflow that has a schedule,
+  # in a fork or an idle repository, so it is not there by default.
+  # schedule:
+  #   - cron: "17 3 * * *"
   workflow_dispatch:
     inputs:
       selection:

@@ -152,6 +152,7 @@ def test_history_names_a_step_and_warns_of_a_bad_file(repo):
     [
         ("report a0.json --output ./a0.json", "a0.json"),
         ("report a0.json --base a1.json --format markdown --output link", "a1.json"),
+        ("report a0.json --output .github/configs/sweepgate.yaml", ".github/configs/sweepgate.yaml"),
         ("report run --output run/plan.json", "run/plan.json"),
         ("report a0.json --history stored --output stored/runs/a.json", "stored/runs/a.json"),
         ("bench --url 127.0.0.1:1 --model m --isl 8 --osl 8 --conc 1 --tokenizer a0.json --output a0.json", "a0.json"),
@@ -164,6 +165,7 @@ def test_no_command_overwrites_one_of_its_inputs(repo, command, file):
     (repo.path / "link").symlink_to("a1.json")
     repo.write({"run/plan.json": '{"jobs": []}', "stored/runs/a.json": "{}", "server.log": "text"})
     repo.write({"sums/test.jsonl": '{"question": "?", "answer": "#### 1"}', "tables/a8w8_tuned_gemm.csv": "M,N,K,us\n"})
+    repo.write({".github/configs/sweepgate.yaml": "history: stored\n"})
     before = repo.read(file)
     done = repo.cli(*command.split())
     assert (done.code, "one of this command's inputs" in done.err, repo.read(file)) == (2, True, before)

@@ -77,6 +77,12 @@ def test_a_side_that_was_not_probed_is_never_good(repo):
     assert (done.code, "its output was not probed" in done.err) == (1, True)
 
 
+def test_bisect_by_speed_does_not_call_an_unprobed_candidate_good(repo):
+    repo.commit({MASTER: PACED, SCRIPT: serving('--itl "$PACE"', "client --no-probe")})
+    done = repo.cli("bisect", "alpha", "--by", "tpot", "--env", "PACE", "--values", "0.01", "0.06", "--repeats", "2")
+    assert "0.01 is fast but not known to be good" in done.err
+
+
 def test_bisect_verifies_its_ends(repo):
     repo.commit({MASTER: PACED})
     assert "the bad end is not bad" in repo.cli("bisect", "alpha", "--images", "a:1", "a:2").err

@@ -79,7 +79,7 @@ def test_fail_on_worse_passes_any_other_verdict_and_a_good_verdict_mends_no_fail
     sweep.plan()
     sweep.deliver(FIRST, slowdown=0.5)
     assert sweep.finish() == FAILURE
-    assert sweep.description == "inconclusive; 1 of 2 planned results delivered, 1 missing"
+    assert sweep.description == "inconclusive (1 of 1 curve); 1 of 2 planned results delivered, 1 missing"
     assert "% better" in sweep.github.comments[0]["body"]
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from github_standin import comment_event, pull_request, sweep_run
-from helpers import MASTER, ROOT, SCRIPT, SETTINGS, entry, require, serving, small
+from helpers import MASTER, ROOT, SCRIPT, SETTINGS, entry, require, serving, small, with_trigger
 from released import V1
 
 ISOLATED = ["unshare", "-n", "bash", "-c", 'ip link set lo up && exec "$@"', "-"]
@@ -179,6 +179,7 @@ def test_a_slowed_server_is_worse_after_one_sweep_and_a_confirmation_settles_it(
 @pytest.mark.parametrize("act", ["current"], indirect=True)
 def test_a_schedule_reruns_its_selection_into_history_only_with_the_setting(act, repo):
     repo.git("checkout", "-q", "main")
+    repo.commit(with_trigger(repo))
     event = {"schedule": "17 3 * * *"}
     seen = act("schedule", event)
     assert (seen["rows"], seen["calls"], repo.git("branch", "--list", "sweepgate-history")) == (None, [], "")

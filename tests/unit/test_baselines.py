@@ -56,7 +56,7 @@ def test_an_odd_newest_run_gives_way_to_the_one_before(odd, head, verdict):
 
 def test_a_head_that_is_like_the_odd_run_is_neither_blamed_nor_cleared():
     comparison = compared(run(measurement(throughput=50.01)), history=nights(*QUIET, 50))
-    assert (comparison.verdict, comparison.to_confirm, baseline_runs(comparison)) == ("inconclusive", ["a"], ["day-6"])
+    assert (comparison.verdict, comparison.to_confirm, baseline_runs(comparison)) == ("inconclusive", ("a",), ["day-6"])
 
 
 @pytest.mark.parametrize(

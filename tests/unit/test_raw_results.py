@@ -43,7 +43,7 @@ def test_a_raw_file_is_dated_by_its_own_date(read):
 def test_appended_lines_are_points_and_then_repeats(read):
     runs = read(SGLANG, SGLANG | {"max_concurrency": 8}, SGLANG | {"output_throughput": 201})
     assert [[point.conc for point in run.measurements] for run in runs] == [[2, 8], [2]]
-    assert compared(runs, runs[:1]).lost == {}
+    assert list(compared(runs, runs[:1]).lost) == ["unknown/~900_100/whole-server/c8"]
 
 
 def test_a_broken_line_is_refused_at_its_number(tmp_path):

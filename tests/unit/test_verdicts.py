@@ -191,7 +191,7 @@ def test_a_gain_of_one_curve_does_not_hide_the_loss_of_another():
     base = run(measurement("a", throughput=100), measurement("b", throughput=100), measurement("c", throughput=100))
     head = run(measurement("a", throughput=200), measurement("b", throughput=80), measurement("c", throughput=99))
     comparison = compared(head, base)
-    assert (comparison.verdict, comparison.to_confirm) == ("worse", ["b", "c"])
+    assert (comparison.verdict, comparison.to_confirm) == ("worse", ("b", "c"))
 
 
 def test_one_point_that_collapses_is_worse_though_its_curve_gains():
@@ -201,7 +201,7 @@ def test_one_point_that_collapses_is_worse_though_its_curve_gains():
     )
     comparison = compared(head, base)
     assert (comparison.curves[0].verdict, comparison.verdict) == ("better", "worse")
-    assert headline(comparison).startswith("worse (1 point worse;")
+    assert "throughput +10.5% but throughput -40.0% at c3; 1 point worse;" in headline(comparison)
 
 
 def test_a_noisy_tail_does_not_stand_in_the_way_of_equivalent():

@@ -23,6 +23,7 @@ Rule = Literal[
     "unknown-runner",
     "unpinned-source",
     "shallow-checkout",
+    "untriggered-schedule",
 ]
 RULES: tuple[Rule, ...] = get_args(Rule)
 

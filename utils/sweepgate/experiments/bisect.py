@@ -34,6 +34,8 @@ class Reading(Model):
     # Higher is better. None if the launch gave no figure, and then `why` says why.
     reading: float | None = None
     why: str | None = None
+    # It was timed, but nothing checked its output for garbage.
+    unprobed: bool = False
 
 
 def one_task(plan: Plan, by: str) -> Plan:
@@ -75,6 +77,7 @@ class Bisection:
     launches: int = 0
     # By candidate: why it gave no reading.
     skipped: dict[str, str] = field(default_factory=dict)
+    unprobed: set[str] = field(default_factory=set)
 
     def search(self, most_repeats: int, margins: Margins) -> Suspects:
         judge: AccuracyJudge | MetricJudge
@@ -86,7 +89,9 @@ class Bisection:
 
         def is_bad(index: int) -> bool | None:
             bad = judge.is_bad(index)
-            self.lab.progress.event(f"{self.candidates[index].name}: {_WORDS[bad]}")
+            name = self.candidates[index].name
+            word = "fast, but not probed" if bad is False and name in self.unprobed else _WORDS[bad]
+            self.lab.progress.event(f"{name}: {word}")
             return bad
 
         return first_bad(len(self.candidates), is_bad)
@@ -106,6 +111,8 @@ class Bisection:
         self.launches += 1
         if stored.reading is None:
             self.skipped[candidate.name] = stored.why or ""
+        if stored.unprobed:
+            self.unprobed.add(candidate.name)
         return stored.reading
 
     def _launch(self, candidate: Candidate, folder_name: str) -> Reading:
@@ -122,7 +129,8 @@ class Bisection:
         value = accuracy_reading(result) if self.by == "accuracy" else metric_reading(result, METRICS[self.by])
         if value is None:
             return Reading(candidate=candidate.name, why=self._why_no_reading(result))
-        return Reading(candidate=candidate.name, reading=value)
+        unprobed = self.by != "accuracy" and not result.provenance.was_probed
+        return Reading(candidate=candidate.name, reading=value, unprobed=unprobed)
 
     def _why_no_reading(self, result: Result) -> str:
         if result.failure:

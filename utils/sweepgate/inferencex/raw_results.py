@@ -38,7 +38,7 @@ def measurement_of_raw(raw: Raw) -> Measurement:
     metrics = _metrics(load)
     problem = _problem(load, metrics)
     setup = Setup(
-        model=str(load.model or UNKNOWN),
+        model=str(load.model or _model_of_server(raw) or UNKNOWN),
         runner=UNKNOWN,
         gpu=UNKNOWN,
         engine=UNKNOWN,
@@ -54,7 +54,7 @@ def measurement_of_raw(raw: Raw) -> Measurement:
         problem=problem,
         notes=tuple(str(note) for note in load.notes),
         fingerprint="",
-        details=Details(method=_client(raw)),
+        details=Details(method=_client(raw), completed=None if load.planned else load.completed),
     )
 
 
@@ -63,6 +63,12 @@ def time_of_raw(raw: Raw) -> datetime | None:
     with suppress(ValueError):
         return datetime.strptime(str(raw.get("date")), "%Y%m%d-%H%M%S").astimezone(UTC)
     return None
+
+
+def _model_of_server(raw: Raw) -> object:
+    """SGLang's client names no model, but newer ones keep what the server said of itself."""
+    server = raw.get("server_info")
+    return server.get("model_path") if isinstance(server, dict) else None
 
 
 def _metrics(load: FixedLengthResult) -> Metrics:

@@ -43,7 +43,7 @@ def read_path(path: Path) -> list[Run]:
     runs = []
     for number, repeat in enumerate(_as_repeats(measurements), 1):
         name = str(path) if number == 1 else f"{path}, repeat {number}"
-        runs.append(Run(name=name, time=time, measurements=tuple(repeat)))
+        runs.append(Run(name=name, time=time, measurements=tuple(repeat), lists_failures=False))
     return runs
 
 

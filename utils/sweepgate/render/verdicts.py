@@ -66,7 +66,7 @@ def _failures(comparison: Comparison) -> list[str]:
 
 def _trade_off_clause(trade_offs: tuple[TradeOff, ...]) -> str:
     first = trade_offs[0]
-    figures = f"{_figures(first.gains)} but {_figures(first.losses)}"
+    figures = f"{_figures(first.gains, first.id)} but {_figures(first.losses, first.id)}"
     if len(trade_offs) == 1:
         return f"a {_kind_of_trade_off(first)}: {figures}"
     return f"{len(trade_offs)} trade-offs, such as {figures}"
@@ -77,8 +77,14 @@ def _kind_of_trade_off(trade_off: TradeOff) -> str:
     return "trade-off" if is_certain else "possible trade-off"
 
 
-def _figures(changes: Iterable[Change]) -> str:
-    return ", ".join(f"{METRICS[change.metric].title} {change.change:+.1%}" for change in changes)
+def _figures(changes: Iterable[Change], curve: str) -> str:
+    figures = []
+    for change in changes:
+        figure = f"{METRICS[change.metric].title} {change.change:+.1%}"
+        if change.id != curve:
+            figure += f" at {change.id.removeprefix(f'{curve}/')}"
+        figures.append(figure)
+    return ", ".join(figures)
 
 
 def _verdicts_by_metric(comparison: Comparison) -> list[str]:
@@ -91,7 +97,7 @@ def _verdicts_by_metric(comparison: Comparison) -> list[str]:
         if not changes or (metric.is_tail and not has_moved):
             continue
         if len(changes) == 1:
-            clauses.append(f"{_figures(changes)} {changes[0].verdict}")
+            clauses.append(f"{_figures(changes, changes[0].id)} {changes[0].verdict}")
         elif len(tally) == 1:
             clauses.append(f"{metric.title} {changes[0].verdict}")
         else:
@@ -132,7 +138,8 @@ def comparison_tables(comparison: Comparison) -> dict[str, Table]:
 def context_tables(comparison: Comparison) -> dict[str, Table]:
     trade_offs = []
     for trade_off in comparison.trade_offs:
-        trade_offs.append((trade_off.id, _figures(trade_off.gains), _figures(trade_off.losses)))
+        curve = trade_off.id
+        trade_offs.append((curve, _figures(trade_off.gains, curve), _figures(trade_off.losses, curve)))
     notes = [(note.id, note.text) for note in comparison.notes]
     return {
         "Trade-offs": Table(("Trade-off", "Gains", "Losses"), trade_offs),

@@ -1,4 +1,4 @@
-"""Stored results. No file is ever rewritten, so concurrent writers cannot lose each other's work.
+"""Stored results. No sound file is ever rewritten, so concurrent writers cannot lose each other's work.
 
     runs/NAME.json       the measurements of one run
     details/NAME.json    their circumstances; apart, because the first release refuses a run with fields that it lacks
@@ -135,11 +135,11 @@ class History:
         return None
 
     def add(self, run: Run) -> str:
-        """Store a run and return its name. The same content is stored only once."""
+        """Store a run and return its name. The same content is stored only once, unless its file is damaged."""
         name = self.name_of(run)
-        if name:
+        if name and self.time_of(name):
             return name
-        name = f"{run.time.astimezone(UTC):%Y%m%d-%H%M%S}-{_content_digest(run)}"
+        name = name or f"{run.time.astimezone(UTC):%Y%m%d-%H%M%S}-{_content_digest(run)}"
         details = RunDetails(dirty=run.dirty, measurements=tuple(each.details for each in run.measurements))
         # The run comes last, so that a folder never holds it without its details.
         files = {
@@ -147,8 +147,7 @@ class History:
             _run_file(name): _as_file(run.model_copy(update={"name": name})),
         }
         self.store.write(files)
-        self.names.append(name)
-        self.names.sort()
+        self.names[:] = sorted({*self.names, name})
         return name
 
     def flag(self, name: str, reason: str | None) -> None:

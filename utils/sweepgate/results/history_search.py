@@ -120,7 +120,7 @@ class _Search:
         self.pooled_runs = 0
         self.files_seen = 0
 
-    def pick(self, rows: list[_Row]) -> list[int]:
+    def pick(self, rows: list[_Row], *, is_counted: bool) -> list[int]:
         positions = []
         is_on_a_runner = False
         for position, row in enumerate(rows):
@@ -130,8 +130,10 @@ class _Search:
             is_on_a_runner |= point.runner in self.runners
             if self.taken[point] < self.depth and (self._is_relative(point) or self._joins_the_pool(point)):
                 positions.append(position)
-                self._count(point)
-        self.pooled_runs += is_on_a_runner
+                if is_counted:
+                    self._count(point)
+        if is_on_a_runner and is_counted:
+            self.pooled_runs += 1
         return positions
 
     def _is_relative(self, point: _Point) -> bool:
@@ -171,7 +173,7 @@ def runs_before(history: History, head: Sequence[Run], depth: int = RECENT_RUNS)
     That is the last `depth` valid measurements of each of its curves and of their lookalikes, however old they are,
     and the latest runs of other curves on its runners.
     """
-    head_time = _time_of(history, head)
+    times = [_time_of(history, run) for run in head]
     search = _Search(measurements_in(head), depth)
 
     def is_needed(name: str, content: bytes) -> bool:
@@ -179,21 +181,20 @@ def runs_before(history: History, head: Sequence[Run], depth: int = RECENT_RUNS)
 
     wanted: list[tuple[StoredRun, list[int]]] = []
     for stored in history.newest_first(is_needed):
-        if stored.header.time <= head_time:
-            wanted += _only_picked(stored, search.pick(stored.rows))
+        if stored.header.time <= max(times):
+            # A run that is not before all of the head, such as the head itself, must not take the place of one that is.
+            is_counted = stored.header.time < min(times)
+            wanted += _only_picked(stored, search.pick(stored.rows, is_counted=is_counted))
         if not search.lacking:
             break
     return history.complete(wanted)
 
 
-def _time_of(history: History, head: Sequence[Run]) -> datetime:
-    """When the head's first repeat ran. A file of rows is dated by its copying, and history may know better."""
-    times = [run.time for run in head]
-    for run in head:
-        name = history.name_of(run)
-        if name:
-            times.append(history.time_of(name) or run.time)
-    return min(times)
+def _time_of(history: History, run: Run) -> datetime:
+    """A file of rows is dated by its copying, and history may know better."""
+    name = history.name_of(run)
+    stored_time = history.time_of(name) if name else None
+    return min(run.time, stored_time or run.time)
 
 
 def latest_runs(history: History, is_wanted: Callable[[str], bool], depth: int) -> list[Run]:

@@ -53,7 +53,7 @@ def _with_result(planned: Measurement, result: Result, is_publishable: bool) -> 
     elif is_publishable:
         metrics = result.metrics
     elif not result.is_eval:
-        problem = "its config failed the accuracy gate"
+        problem = "its config failed the accuracy gate" if result.metrics else "it holds no figures"
 
     circumstances = {
         "node": result.provenance.node,

@@ -53,6 +53,8 @@ class Details(Model):
     siblings: tuple[str, ...] = ()
     # It is known that nothing checked the server's output for garbage.
     unprobed: bool = False
+    # The requests that completed, where a file does not say how many were sent. It is then the only sign of failures.
+    completed: int | None = None
 
 
 class Measurement(Model):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sweepgate.config.settings import Margins
 from sweepgate.results.runs import Measurement, Run
 from sweepgate.verdict.comparison import Baseline
-from sweepgate.verdict.metrics import CENTRAL_METRICS, JudgedMetric
+from sweepgate.verdict.metrics import CENTRAL_METRICS, JudgedMetric, is_shift
 from sweepgate.verdict.noise import NoiseModel
 from sweepgate.verdict.samples import PointSamples, Sample, distinct
 from sweepgate.verdict.statistics import ALPHA, Estimate, Noise
@@ -40,7 +40,9 @@ def choose_baseline(point: PointSamples, noise_models: Mapping[str, NoiseModel],
             break
         witnesses.append(sample)
     if len(witnesses) < _FEWEST_WITNESSES:
-        return Choice(newest)
+        # So few cannot outvote it, but a shift from them leaves it in doubt.
+        is_odd = bool(witnesses) and is_shift(witnesses[0].metrics, newest.metrics)
+        return Choice(newest, odd=newest if is_odd else None)
 
     previous = witnesses[0]
     for metric in CENTRAL_METRICS:

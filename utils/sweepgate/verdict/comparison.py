@@ -32,7 +32,7 @@ class Change(Model):
 
 
 class TradeOff(Model):
-    """A curve or point that gained in one metric and lost, or seems to have lost, in another."""
+    """A curve that gained in one metric or point and lost, or seems to have lost, in another."""
 
     id: str
     gains: tuple[Change, ...]
@@ -92,6 +92,8 @@ class Comparison(Model):
     points: tuple[Change, ...]
     # By curve: what its metrics and points come to.
     curve_verdicts: dict[str, Verdict]
+    # The curves whose figures are `worse` or `inconclusive`. A paired run can decide those, but mends no other doubt.
+    to_confirm: tuple[str, ...] = ()
     trade_offs: tuple[TradeOff, ...]
     baselines: tuple[Baseline, ...]
     # The ids of the points that have no baseline, and of those that only the base has.
@@ -107,8 +109,3 @@ class Comparison(Model):
     @property
     def fails(self) -> bool:
         return self.verdict == "worse" or bool(self.lost) or bool(self.failed_gates)
-
-    @property
-    def to_confirm(self) -> list[str]:
-        """The curves that a paired run should decide."""
-        return [curve for curve, verdict in self.curve_verdicts.items() if verdict in ("worse", "inconclusive")]

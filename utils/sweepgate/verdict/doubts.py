@@ -7,15 +7,14 @@ from sweepgate.results.identity import UNKNOWN
 from sweepgate.results.runs import Run, measurements_in
 from sweepgate.verdict.baseline import Choice, what_differs
 from sweepgate.verdict.comparison import Note
+from sweepgate.verdict.metrics import METRICS
 from sweepgate.verdict.samples import PointSamples, Sample, distinct
 
 
-def notes_on(points: Sequence[PointSamples], head: Sequence[Run]) -> list[Note]:
-    """The notes on the compared points, by curve."""
-    gate_passed = set()
-    for measurement in measurements_in(head):
-        if measurement.accuracy and not measurement.problem:
-            gate_passed.add(measurement.config_key)
+def notes_on(points: Sequence[PointSamples], head: Sequence[Run], base: Sequence[Run]) -> list[Note]:
+    """The notes on the compared points, by curve. `base` is empty if the baselines come from history."""
+    evaluated_in_head = _configs_that_passed(head)
+    evaluated_in_base = _configs_that_passed(base)
 
     notes: list[Note] = []
     for point in points:
@@ -23,19 +22,54 @@ def notes_on(points: Sequence[PointSamples], head: Sequence[Run]) -> list[Note]:
         for side, samples in (("head", point.head), ("base", point.base)):
             notes += _notes_on_side(curve, side, samples)
 
-        newest = point.head[-1].measurement
-        if any(sample.measurement.details.unprobed for sample in point.head) and newest.config_key not in gate_passed:
-            text = "the head's output was neither probed nor evaluated, so it may be fast and wrong"
-            notes.append(Note(id=curve, text=text, bars_good_news=True))
-        if newest.setup.workload == UNKNOWN:
-            text = "the files do not name their lengths (isl and osl), so the workloads may differ"
-            notes.append(Note(id=curve, text=text, bars_good_news=True))
+        doubts = list(_unknowns(point, base_is_given=bool(base)))
+        if _is_unchecked(point.head, evaluated_in_head):
+            doubts.append("the head's output was neither probed nor evaluated, so it may be fast and wrong")
+        # A baseline from history comes without its run's evals.
+        if base and _is_unchecked(point.base, evaluated_in_base):
+            doubts.append("the base's output was neither probed nor evaluated, so its speed may mean nothing")
+        notes += [Note(id=curve, text=text, bars_good_news=True) for text in doubts]
 
         base_repeats = len(distinct(point.base))
         head_repeats = len(distinct(point.head))
         if base_repeats != head_repeats:
             notes.append(Note(id=curve, text=f"valid repeats: {base_repeats} of the base, {head_repeats} of the head"))
     return notes
+
+
+def _configs_that_passed(runs: Sequence[Run]) -> set[str | None]:
+    passed = set()
+    for measurement in measurements_in(runs):
+        if measurement.accuracy and not measurement.problem:
+            passed.add(measurement.config_key)
+    return passed
+
+
+def _is_unchecked(samples: list[Sample], evaluated_configs: set[str | None]) -> bool:
+    is_unprobed = any(sample.measurement.details.unprobed for sample in samples)
+    return is_unprobed and samples[-1].measurement.config_key not in evaluated_configs
+
+
+def _unknowns(point: PointSamples, *, base_is_given: bool) -> Iterator[str]:
+    """What the head's files would have to say for a fair comparison, and do not."""
+    setup = point.head[-1].measurement.setup
+    if setup.workload == UNKNOWN:
+        yield "the files do not name their lengths (isl and osl), so the workloads may differ"
+    if setup.model == UNKNOWN and not base_is_given:
+        yield "the files do not name their model, so the baseline may be of another; name one with --base"
+    of_base = _completed(point.base)
+    of_head = _completed(point.head)
+    if of_base and of_head and min(of_head) < min(of_base):
+        yield f"the head completed {min(of_head)} requests and the base {min(of_base)}, so some may have failed"
+    for metric in METRICS.values():
+        base_has_it = any(metric.value(sample.metrics) for sample in point.base)
+        head_has_it = all(metric.value(sample.metrics) for sample in distinct(point.head))
+        if metric.is_tail and base_has_it and not head_has_it:
+            yield f"the head has no {metric.title}, and the base has"
+
+
+def _completed(samples: list[Sample]) -> list[int]:
+    return [sample.measurement.details.completed for sample in samples if sample.measurement.details.completed]
 
 
 def _notes_on_side(curve: str, side: str, samples: list[Sample]) -> Iterator[Note]:
@@ -57,7 +91,7 @@ def note_on_choice(point: PointSamples, choice: Choice) -> Note | None:
         return None
     text = f"the newest run in history, {choice.odd.run.name}, is far from earlier runs of its recipe"
     if choice.is_doubtful:
-        return Note(id=point.key.curve, text=f"{text}, and the head is like it", bars_good_news=True)
+        return Note(id=point.key.curve, text=f"{text}, and nothing shows which is right", bars_good_news=True)
     return Note(id=point.key.curve, text=f"{text}, so the run before it is the baseline")
 
 

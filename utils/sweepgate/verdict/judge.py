@@ -9,10 +9,11 @@ from sweepgate.verdict import doubts
 from sweepgate.verdict.baseline import choose_baseline, name_baselines
 from sweepgate.verdict.changes import changes_of
 from sweepgate.verdict.comparison import GOOD_NEWS, Change, Comparison, Note, Trend, Verdict
-from sweepgate.verdict.losses import lost_points
+from sweepgate.verdict.losses import empty_files, lost_points
 from sweepgate.verdict.matching import PointKey
 from sweepgate.verdict.metrics import METRICS
 from sweepgate.verdict.noise import NoiseModel
+from sweepgate.verdict.odd_repeats import leave_out_odd_repeats
 from sweepgate.verdict.overall import curve_of, curve_verdicts, overall_verdict, trade_offs
 from sweepgate.verdict.samples import PointSamples, Samples, distinct, gather
 from sweepgate.verdict.trends import find_trends
@@ -36,15 +37,17 @@ def judge(head: Sequence[Run], margins: Margins, *, base: Sequence[Run] = (), hi
 
     notes = _take_baselines_from_history(samples, noise_models, margins) if not base else []
     compared = [point for point in samples.of_head if distinct(point.head) and distinct(point.base)]
+    lost = lost_points(head, samples, base_is_given=bool(base))
     for point in compared:
+        notes += leave_out_odd_repeats(point)
         shared_run = doubts.note_on_shared_run(point)
         if shared_run:
             notes.append(shared_run)
     curves_with_doubtful_base = {note.id for note in notes if note.bars_good_news}
-    notes += doubts.notes_on(compared, head) + doubts.notes_on_namesakes(all_points)
+    notes += doubts.notes_on(compared, head, base) + doubts.notes_on_namesakes(all_points)
 
     curves, points = _changes(compared, noise_models, margins, curves_with_doubtful_base)
-    lost = lost_points(head, samples, base_is_given=bool(base))
+    not_delivered = {str(key): reason for key, reason in lost.items()} | empty_files(head)
     missing = [point.key for point in all_points if point.base and not point.head]
     invalid = _problems(all_points)
     failed_gates = _failed_gates(head)
@@ -52,23 +55,28 @@ def judge(head: Sequence[Run], margins: Margins, *, base: Sequence[Run] = (), hi
     verdict = overall_verdict(curves, points, margins)
     # A run folder says what it planned. A file of rows may lack a curve by choice, or because all its jobs failed.
     may_have_failed = bool(missing) and not all(run.lists_failures for run in head)
-    has_gaps = bool(lost or invalid or failed_gates or may_have_failed)
+    has_gaps = bool(not_delivered or invalid or failed_gates or may_have_failed)
     if _had_worked_before(lost, samples):
         verdict = "worse"
     elif has_gaps or any(note.bars_good_news for note in notes):
         verdict = _no_good_news(verdict)
+
+    by_figures = curve_verdicts(curves, points, margins)
+    doubted_curves = {note.id for note in notes if note.bars_good_news}
+    doubted_curves |= {curve_of(point) for point in [*not_delivered, *invalid]}
 
     comparison = Comparison(
         verdict=verdict,
         margins=margins,
         curves=tuple(curves),
         points=tuple(points),
-        curve_verdicts=curve_verdicts(curves, points, margins),
+        curve_verdicts=_with_doubts(by_figures, doubted_curves),
+        to_confirm=tuple(curve for curve, its_verdict in by_figures.items() if its_verdict not in GOOD_NEWS),
         trade_offs=tuple(trade_offs(curves, points, margins)),
         baselines=tuple(name_baselines(compared)),
         new=tuple(str(point.key) for point in samples.of_head if not point.base),
         missing=tuple(str(key) for key in missing),
-        lost={str(key): reason for key, reason in lost.items()},
+        lost=not_delivered,
         invalid=invalid,
         failed_gates=failed_gates,
         notes=tuple(dict.fromkeys(notes)),
@@ -111,6 +119,10 @@ def _doubted(change: Change) -> Change:
     if change.verdict not in GOOD_NEWS:
         return change
     return change.model_copy(update={"verdict": "inconclusive", "repeats_needed": 1})
+
+
+def _with_doubts(verdicts: Mapping[str, Verdict], doubted_curves: set[str]) -> dict[str, Verdict]:
+    return {curve: _no_good_news(found) if curve in doubted_curves else found for curve, found in verdicts.items()}
 
 
 def _no_good_news(verdict: Verdict) -> Verdict:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from sweepgate.results.runs import Run
+from sweepgate.results.runs import WHOLE_SERVER, Run
 from sweepgate.verdict.matching import AMBIGUOUS, PointKey
-from sweepgate.verdict.metrics import CENTRAL_METRICS
-from sweepgate.verdict.samples import PointSamples, Samples, by_curve
+from sweepgate.verdict.metrics import CENTRAL_METRICS, THROUGHPUT, is_shift
+from sweepgate.verdict.samples import PointSamples, Sample, Samples, by_curve
 
 
 def lost_points(head: Sequence[Run], samples: Samples, *, base_is_given: bool) -> dict[PointKey, str]:
@@ -18,8 +18,20 @@ def lost_points(head: Sequence[Run], samples: Samples, *, base_is_given: bool) -
 
     # A file of result rows does not say what was planned, and a failed job just leaves no row in it.
     if not all(run.lists_failures for run in head):
-        lost = _absent_from_a_curve(samples, base_is_given) | _absent_from_a_repeat(head, samples) | lost
+        absent = _absent_from_a_curve(samples, base_is_given)
+        absent |= _short_of_repeats(samples)
+        absent |= _absent_from_a_repeat(head, samples)
+        lost = absent | lost
     return lost
+
+
+def empty_files(head: Sequence[Run]) -> dict[str, str]:
+    """By name: the files of rows that have none, as is left when every job fails."""
+    empty = {}
+    for run in head:
+        if not (run.measurements or run.lists_failures):
+            empty[run.name] = "this file holds no result"
+    return empty
 
 
 def _failure(point: PointSamples) -> str | None:
@@ -27,6 +39,8 @@ def _failure(point: PointSamples) -> str | None:
         problem = sample.measurement.problem
         # Rows that cannot be told apart were delivered, though they cannot be compared.
         if problem == AMBIGUOUS:
+            if _all_collapsed(sample, point.base):
+                return "it has several rows, and the throughput of each is far below the base's"
             continue
         if problem or not sample.metrics:
             return problem or "it holds no positive figure"
@@ -35,6 +49,30 @@ def _failure(point: PointSamples) -> str | None:
             if base_has_it and not metric.value(sample.metrics):
                 return f"it has no {metric.title}, and the base has"
     return None
+
+
+def _all_collapsed(ambiguous: Sample, bases: list[Sample]) -> bool:
+    """Whether it makes no difference which of the rows of one identity is the point."""
+    valid_bases = [base.metrics for base in bases if base.metrics]
+    for row in ambiguous.run.measurements:
+        if (row.setup, row.conc) != (ambiguous.measurement.setup, ambiguous.measurement.conc):
+            continue
+        for base in valid_bases:
+            change = THROUGHPUT.log_ratio(base, row.metrics) or 0
+            if not (change < 0 and is_shift(base, row.metrics)):
+                return False
+    return bool(valid_bases)
+
+
+def _short_of_repeats(samples: Samples) -> dict[PointKey, str]:
+    """Where each file holds one point, a repeat's loss shows only in the number of files."""
+    lost = {}
+    for points in by_curve(samples.of_head).values():
+        most = max(len(point.head) for point in points)
+        for point in points:
+            if len(point.head) < min(most, len(point.base)):
+                lost[point.key] = f"the head has it in {len(point.head)} of the {most} repeats of its curve"
+    return lost
 
 
 def _absent_from_a_repeat(head: Sequence[Run], samples: Samples) -> dict[PointKey, str]:
@@ -69,7 +107,8 @@ def _measured_before(points: list[PointSamples], base_is_given: bool) -> list[Po
     if base_is_given:
         return [point for point in points if any(sample.metrics for sample in point.base)]
     stored = [point for point in points if point.past]
-    if not stored:
+    # Raw files are stored one by one, so the last of them does not tell what a run of the curve holds.
+    if not stored or stored[0].past[-1].measurement.setup.layout == WHOLE_SERVER:
         return []
     last_time = max(point.past[-1].run.time for point in stored)
     return [point for point in stored if point.past[-1].run.time == last_time]

@@ -9,6 +9,9 @@ from sweepgate.results.metrics import Metrics
 
 Figures = tuple[float | None, ...]
 
+# Runs whose log throughputs differ by more are no reruns: something changed that their files do not show.
+_LARGEST_WOBBLE = 0.2
+
 
 @dataclass(frozen=True)
 class JudgedMetric:
@@ -79,3 +82,9 @@ _ALL = (
 )
 METRICS = {metric.name: metric for metric in _ALL}
 CENTRAL_METRICS = [metric for metric in _ALL if not metric.is_tail]
+THROUGHPUT = METRICS["throughput"]
+
+
+def is_shift(one: Metrics | None, other: Metrics | None) -> bool:
+    """Whether two runs differ by more than any noise."""
+    return abs(THROUGHPUT.log_ratio(one, other) or 0) > _LARGEST_WOBBLE

@@ -11,7 +11,7 @@ from statistics import fmean, median_low
 from typing import NamedTuple
 
 from sweepgate.verdict.comparison import NoiseSource
-from sweepgate.verdict.metrics import METRICS, JudgedMetric
+from sweepgate.verdict.metrics import JudgedMetric, is_shift
 from sweepgate.verdict.samples import PointSamples, by_curve
 from sweepgate.verdict.statistics import Noise
 
@@ -26,8 +26,6 @@ _FEWEST_RERUNS = 3
 _UNCERTAINTY_OF_ONE_RERUN = 0.9
 # Equal readings, as of a figure that was rounded, must not claim that there is no noise at all.
 _LEAST_SHARE_OF_PRIOR = 0.1
-# Runs whose log throughputs differ by more are no reruns: something changed that their files do not show.
-_LARGEST_WOBBLE = 0.2
 
 # Log ratios, by the names of the earlier and the later run.
 _Ratios = dict[tuple[str, str], float]
@@ -116,8 +114,7 @@ def _rerun_ratios(point: PointSamples, metric: JudgedMetric) -> _Ratios:
         for earlier in point.past[max(position - _NEIGHBOURS, 0) : position]:
             if earlier.measurement.fingerprint != later.measurement.fingerprint:
                 continue
-            shift = METRICS["throughput"].log_ratio(earlier.metrics, later.metrics)
-            if shift and abs(shift) > _LARGEST_WOBBLE:
+            if is_shift(earlier.metrics, later.metrics):
                 continue
             ratio = metric.log_ratio(earlier.metrics, later.metrics)
             if ratio is not None:

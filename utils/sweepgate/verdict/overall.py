@@ -6,6 +6,9 @@ from sweepgate.config.settings import Margins
 from sweepgate.verdict.comparison import Change, TradeOff, Verdict
 from sweepgate.verdict.metrics import METRICS
 
+# Among many points some pass the margin by chance. One is suspected if it is beyond by so many times the prior noise.
+_NOISES_BEYOND_MARGIN = 2
+
 
 def overall_verdict(curves: Sequence[Change], points: Sequence[Change], margins: Margins) -> Verdict:
     """Of one curve, or of a whole sweep. Points and tails count only where they moved."""
@@ -15,6 +18,8 @@ def overall_verdict(curves: Sequence[Change], points: Sequence[Change], margins:
     if "worse" in found:
         return "worse"
     if any(is_suspected_loss(change, margins) for change in curves):
+        return "inconclusive"
+    if any(is_suspected_loss_of_point(change, margins) for change in points):
         return "inconclusive"
     if "better" in found:
         return "better"
@@ -31,15 +36,18 @@ def is_suspected_loss(change: Change, margins: Margins) -> bool:
     return change.verdict == "inconclusive" and is_beyond_margin and metric.is_loss(change.change)
 
 
+def is_suspected_loss_of_point(change: Change, margins: Margins) -> bool:
+    metric = METRICS[change.metric]
+    is_far = abs(change.change) > metric.margin(margins) + _NOISES_BEYOND_MARGIN * metric.prior_noise
+    return is_far and is_suspected_loss(change, margins)
+
+
 def curve_of(point_id: str) -> str:
     return point_id.rpartition("/")[0]
 
 
 def curve_verdicts(curves: Sequence[Change], points: Sequence[Change], margins: Margins) -> dict[str, Verdict]:
-    points_by_curve: dict[str, list[Change]] = {}
-    for change in points:
-        points_by_curve.setdefault(curve_of(change.id), []).append(change)
-
+    points_by_curve = _by_curve(points)
     verdicts = {}
     for curve, changes in _by_id(curves).items():
         verdicts[curve] = overall_verdict(changes, points_by_curve[curve], margins)
@@ -47,21 +55,33 @@ def curve_verdicts(curves: Sequence[Change], points: Sequence[Change], margins: 
 
 
 def trade_offs(curves: Sequence[Change], points: Sequence[Change], margins: Margins) -> list[TradeOff]:
-    """Each curve that gained in one metric and lost in another, and each such point of the other curves."""
+    """Each curve that both gained and lost. Its points are named only where its own figures do not show it."""
+    points_by_curve = _by_curve(points)
     found = []
     for name, changes in _by_id(curves).items():
-        gains = [change for change in changes if change.verdict == "better"]
+        its_points = points_by_curve[name]
+        gains = _gains(changes) or _gains(its_points)
         losses = [change for change in changes if change.verdict == "worse" or is_suspected_loss(change, margins)]
+        if not losses:
+            losses = _losses_of_points(its_points, margins)
         if gains and losses:
             found.append(TradeOff(id=name, gains=tuple(gains), losses=tuple(losses)))
-
-    named_curves = {trade_off.id for trade_off in found}
-    for name, changes in _by_id(points).items():
-        gains = [change for change in changes if change.verdict == "better"]
-        losses = [change for change in changes if change.verdict == "worse"]
-        if gains and losses and curve_of(name) not in named_curves:
-            found.append(TradeOff(id=name, gains=tuple(gains), losses=tuple(losses)))
     return found
+
+
+def _gains(changes: Sequence[Change]) -> list[Change]:
+    return [change for change in changes if change.verdict == "better"]
+
+
+def _losses_of_points(points: Sequence[Change], margins: Margins) -> list[Change]:
+    return [change for change in points if change.verdict == "worse" or is_suspected_loss_of_point(change, margins)]
+
+
+def _by_curve(points: Sequence[Change]) -> dict[str, list[Change]]:
+    grouped: dict[str, list[Change]] = {}
+    for change in points:
+        grouped.setdefault(curve_of(change.id), []).append(change)
+    return grouped
 
 
 def _by_id(changes: Sequence[Change]) -> dict[str, list[Change]]:

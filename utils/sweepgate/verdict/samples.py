@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from sweepgate.results.history_search import RECENT_RUNS
 from sweepgate.results.metrics import Metrics
 from sweepgate.results.runs import Measurement, Run
 from sweepgate.verdict.matching import CurveIndex, PointKey, Points
@@ -27,7 +28,7 @@ class PointSamples:
     # Every repeat that holds the point, valid or not.
     head: list[Sample] = field(default_factory=list)
     base: list[Sample] = field(default_factory=list)
-    # Valid measurements from before the head, oldest first. None is a copy of another, or of the head.
+    # The last valid measurements from before the head, oldest first. None is a copy of another, or of the head.
     past: list[Sample] = field(default_factory=list)
 
     @property
@@ -67,18 +68,51 @@ def gather(head: Sequence[Run], base: Sequence[Run], history: Sequence[Run]) -> 
     # Newest first, so that a curve is named as it was last known.
     newest_first = sorted(history, key=lambda run: run.time)[::-1]
     stored = [(run, index.points_of(run)) for run in newest_first]
-    head_time = _time_of_head(head, head_points, stored)
     for run, found in reversed(stored):
-        if run.time > head_time:
-            break
         for key, measurement in found.items():
             if measurement.metrics:
                 samples_of(key).past.append(Sample(run, measurement))
 
-    for point in points.values():
+    # The head's curves may be of different days, as when rows were reused. Other curves go by its newest file.
+    newest_time = max((run.time for run in head), default=None)
+    for its_points in by_curve(list(points.values())).values():
+        _keep_what_came_before(its_points, newest_time)
+
+    known = {key: point for key, point in points.items() if point.head or point.base or point.past}
+    return Samples(known, head_points)
+
+
+def _keep_what_came_before(curve: list[PointSamples], newest_time: datetime | None) -> None:
+    """Cut the past of a curve's points off at the head's first repeat."""
+    # A file of rows is dated by its copying, and history may know better.
+    stored_times = _times_of_stored_heads(curve)
+    times = list(stored_times)
+    for point in curve:
+        times += [sample.run.time for sample in point.head]
+    head_time = min(times, default=newest_time)
+
+    for point in curve:
         of_head = {sample.measurement.figures for sample in point.head}
-        point.past = [sample for sample in distinct(point.past) if sample.measurement.figures not in of_head]
-    return Samples(points, head_points)
+        earlier = []
+        for sample in distinct(point.past):
+            if sample.measurement.figures not in of_head and not (head_time and sample.run.time > head_time):
+                earlier.append(sample)
+        # What was stored under the same date as the head may have run after it.
+        surely_earlier = [sample for sample in earlier if sample.run.time not in stored_times]
+        point.past = (surely_earlier or earlier)[-RECENT_RUNS:]
+
+
+def _times_of_stored_heads(curve: list[PointSamples]) -> list[datetime]:
+    """Of the stored runs that agree with the head in every point of the curve that both have."""
+    agrees: dict[tuple[str, datetime], bool] = {}
+    for point in curve:
+        of_head = {sample.measurement.figures for sample in point.head if sample.metrics}
+        if not of_head:
+            continue
+        for sample in point.past:
+            run = (sample.run.name, sample.run.time)
+            agrees[run] = agrees.get(run, True) and sample.measurement.figures in of_head
+    return [time for (_, time), is_copy in agrees.items() if is_copy]
 
 
 def distinct(samples: list[Sample]) -> list[Sample]:
@@ -88,26 +122,6 @@ def distinct(samples: list[Sample]) -> list[Sample]:
         if sample.metrics:
             first_by_figures.setdefault(sample.measurement.figures, sample)
     return list(first_by_figures.values())
-
-
-def _time_of_head(head: Sequence[Run], head_points: list[Points], stored: list[tuple[Run, Points]]) -> datetime:
-    """When the head's first repeat ran. A file of rows is dated by its copying, and history may know better."""
-    times = [run.time for run in head]
-    for run, points in stored:
-        if any(_is_copy(points, of_head) for of_head in head_points):
-            times.append(run.time)
-    return min(times)
-
-
-def _is_copy(one: Points, other: Points) -> bool:
-    """Whether two runs have valid points in common, and all of those are equal."""
-    equal = 0
-    for key, measurement in one.items():
-        if measurement.metrics and key in other and other[key].metrics:
-            if measurement.figures != other[key].figures:
-                return False
-            equal += 1
-    return equal > 0
 
 
 def by_curve(points: Sequence[PointSamples]) -> dict[str, list[PointSamples]]:

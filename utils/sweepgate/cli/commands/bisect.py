@@ -112,14 +112,19 @@ def _show(args: argparse.Namespace, project: Project, bisection: Bisection, foun
     suspects = names[found.last_good + 1 : found.first_bad + 1]
     is_certain = len(suspects) == 1
 
+    last_good = names[found.last_good]
+    if last_good in bisection.unprobed:
+        say(f"warning: {last_good} is fast but not known to be good: its output was not probed, and may be garbage")
+
     if args.format == "json":
         answer = {
             "version": 1,
             "first-bad": suspects[0] if is_certain else None,
             "suspects": suspects,
-            "last-good": names[found.last_good],
+            "last-good": last_good,
             "launches": bisection.launches,
             "skipped": bisection.skipped,
+            "unprobed": [name for name in names if name in bisection.unprobed],
         }
         print_json(answer)
         return

@@ -67,7 +67,8 @@ def run(args: argparse.Namespace) -> int:
     if not output and args.format == "html":
         output = _default_output(paths)
     if output:
-        require_not_input(output, _input_files([*paths, *head_paths, *base_paths], history))
+        inputs = _input_files([*paths, *head_paths, *base_paths], history)
+        require_not_input(output, [*inputs, project.git.root / project.settings_file])
 
     head = read_runs(head_paths)
     judgement = _judgement(head, read_runs(base_paths), history, margins)
