@@ -58,9 +58,13 @@ def figures() -> Iterator[Figure]:
         yield Figure("with new points, on a branch: time with 3,000 runs / with 30", many.seconds / few.seconds, 2)
         yield Figure("with new points, on a branch: peak memory, MB", many.megabytes, most=200)
 
-        (repo / "configs/sweepgate.yaml").write_text(f"history: branch:runs{MANY_RUNS}\n")
-        [plan] = medians([*SWEEPGATE, "plan", "*"], cwd=repo, rounds=5)
-        yield Figure("seconds to plan those points with 3,000 runs", plan.seconds, most=2)
+        # Some of these points were never timed, so `plan` too must look at every run.
+        seconds = []
+        for runs in (FEW_RUNS, MANY_RUNS):
+            (repo / "configs/sweepgate.yaml").write_text(f"history: branch:runs{runs}\n")
+            [plan] = medians([*SWEEPGATE, "plan", "*"], cwd=repo, rounds=5)
+            seconds.append(plan.seconds)
+        yield Figure("plan with new points: time with 3,000 runs / with 30", seconds[1] / seconds[0], most=3)
 
 
 def _compare(head: str, history: str) -> Words:
