@@ -97,7 +97,7 @@ def note_on_choice(point: PointSamples, choice: Choice) -> Note | None:
 
 def note_on_shared_run(point: PointSamples) -> Note | None:
     of_base = {sample.measurement.figures for sample in distinct(point.base)}
-    if any(sample.measurement.figures in of_base for sample in distinct(point.head)):
+    if of_base & point.head_figures:
         return Note(id=point.key.curve, text="the base and the head hold the same measurement", bars_good_news=True)
     return None
 

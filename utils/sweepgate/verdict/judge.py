@@ -43,6 +43,7 @@ def judge(head: Sequence[Run], margins: Margins, *, base: Sequence[Run] = (), hi
         shared_run = doubts.note_on_shared_run(point)
         if shared_run:
             notes.append(shared_run)
+    # A paired run removes the doubts so far, so those alone reach the changes and `to_confirm`.
     curves_with_doubtful_base = {note.id for note in notes if note.bars_good_news}
     notes += doubts.notes_on(compared, head, base) + doubts.notes_on_namesakes(all_points)
 

@@ -10,7 +10,7 @@ def leave_out_odd_repeats(point: PointSamples) -> list[Note]:
     texts = []
 
     # A glob for the base easily takes in the head as well.
-    of_head = {sample.measurement.figures for sample in distinct(point.head)}
+    of_head = point.head_figures
     not_the_head = [sample for sample in point.base if sample.measurement.figures not in of_head]
     if distinct(not_the_head) and len(distinct(not_the_head)) < len(distinct(point.base)):
         point.base = not_the_head

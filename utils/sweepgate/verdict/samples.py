@@ -32,6 +32,11 @@ class PointSamples:
     past: list[Sample] = field(default_factory=list)
 
     @property
+    def head_figures(self) -> set[tuple[str, ...]]:
+        """A sample that has one of these is a copy of one of the head's valid repeats."""
+        return {sample.measurement.figures for sample in self.head if sample.metrics}
+
+    @property
     def runner(self) -> str:
         newest = (self.head or self.base or self.past)[-1]
         return newest.measurement.setup.runner.removeprefix("cluster:")
@@ -106,7 +111,7 @@ def _times_of_stored_heads(curve: list[PointSamples]) -> list[datetime]:
     """Of the stored runs that agree with the head in every point of the curve that both have."""
     agrees: dict[tuple[str, datetime], bool] = {}
     for point in curve:
-        of_head = {sample.measurement.figures for sample in point.head if sample.metrics}
+        of_head = point.head_figures
         if not of_head:
             continue
         for sample in point.past:
