@@ -28,11 +28,18 @@ def imported(nodes):
 
 def test_a_part_imports_only_from_those_above_it():
     first_section = (ROOT / "docs/architecture.md").read_text().partition("\n## ")[0]
-    order = re.findall(r"(?m)^\| `(\w+)/` \|", first_section)
+    order = re.findall(r"(?m)^\| `([\w/]+)/` \|", first_section)
+
+    def rank(module):
+        """That of the innermost folder which the table names."""
+        folders = module.split(".")
+        inner = "/".join(folders[:2])
+        return order.index(inner if inner in order else folders[0])
+
     upward = []
     for name, tree in modules().items():
         for other in imported(ast.walk(tree)):
-            if order.index(other.split(".")[0]) > order.index(name.split(".")[0]):
+            if rank(other) > rank(name):
                 upward.append(f"{name} imports {other}")
     assert upward == []
 

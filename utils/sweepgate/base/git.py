@@ -143,8 +143,19 @@ class Git:
         listing = self.ask("diff", "--name-only", "--no-renames", "--no-relative", "-z", commit, "--", *paths)
         return _split_at_nul(listing or "")
 
+    def edited_as_if_in(self, folder: str, tree: str) -> list[str]:
+        """Like `edited`, if the files of `tree`, such as `COMMIT:FOLDER`, had been committed in `folder`."""
+        import tempfile  # here, so that the planner does not pay for it
+
+        with tempfile.TemporaryDirectory() as scratch:
+            env = {"GIT_INDEX_FILE": f"{scratch}/index"}
+            self.run("read-tree", f"--prefix={folder}/" if folder else "--reset", tree, env=env)
+            # A new index knows no file's size and time, so all would count as edited until git has read them.
+            self.call("update-index", "-q", "--refresh", env=env)
+            return _split_at_nul(self.run("diff-files", "--name-only", "-z", env=env))
+
     def changed(self, base: str, head: str) -> list[str]:
-        """The paths that differ between two commits."""
+        """The paths that differ between two commits, or two trees such as `COMMIT:FOLDER`."""
         listing = self.run("diff-tree", "-r", "-z", "--name-only", base, head)
         return _split_at_nul(listing)
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from sweepgate.config.settings import Settings
 
 CHANGELOG = "perf-changelog.yaml"
+_SETTINGS_UNDER_GITHUB = ".github/configs/sweepgate.yaml"
 _INFERENCEX_THRESHOLDS = ("utils/evals/thresholds.yaml", "utils/evals/thresholds.json")
 
 
@@ -63,6 +64,11 @@ class Project:
     def git(self) -> Git:
         return self.tree.git
 
+    @property
+    def root(self) -> Path:
+        """The project folder on disk. Every path of a project is relative to it."""
+        return self.tree.root
+
     def at(self, ref: str | None) -> "Project":
         """The same repository at a ref. None is the work tree."""
         if ref is None:
@@ -90,7 +96,7 @@ class Project:
 
     @cached_property
     def config_folder(self) -> str:
-        if self._masters_in("configs"):
+        if self.tree.folder or self._masters_in("configs"):
             return "configs"
         return ".github/configs"
 
@@ -107,7 +113,10 @@ class Project:
         beside_configs = f"{self.config_folder}/sweepgate.yaml"
         if beside_configs in self.tree.paths:
             return beside_configs
-        return ".github/configs/sweepgate.yaml"
+        under_github = self.tree.from_repository(_SETTINGS_UNDER_GITHUB)
+        if self.tree.folder and _SETTINGS_UNDER_GITHUB not in self.tree.repository_paths:
+            return beside_configs
+        return under_github
 
     @property
     def fragment_files(self) -> list[str]:
@@ -156,7 +165,7 @@ class Project:
 
     def require_configs(self) -> None:
         if not self.master_files:
-            message = f"found no *-master.yaml in configs/ or .github/configs/ of {self.git.root}"
+            message = f"found no *-master.yaml in configs/ or .github/configs/ of {self.root}"
             raise usage_error(message, "Run this inside a benchmark repository, or set one up with `sweepgate init`.")
 
     def differs_from(self, commit: str | None) -> bool:
@@ -165,14 +174,17 @@ class Project:
             return True
         if self.git.edited(commit):
             return True
-        return bool(self.git.untracked("benchmarks", self.config_folder))
+        folders = [self.tree.in_repository(folder) for folder in ("benchmarks", self.config_folder)]
+        return bool(self.git.untracked(*folders))
 
     def paths_changed_since(self, base: "Project") -> set[str]:
         """The files that were added, edited or removed since `base`, which must be at a commit."""
-        assert base.tree.commit
-        if self.tree.commit:
-            return set(self.git.changed(base.tree.commit, self.tree.commit))
-        return {*self.git.edited(base.tree.commit), *self.git.untracked()}
+        changed = self.tree.changed_since(base.tree)
+        # The settings may lie outside the project folder, under `.github/`.
+        has_subfolder = bool(self.tree.folder or base.tree.folder)
+        if has_subfolder and self.tree.read(self.settings_file) != base.tree.read(base.settings_file):
+            changed.add(self.settings_file)
+        return changed
 
     def _at_commit(self, commit: str | None) -> "Project":
         return Project(Tree(self.git, commit), self.changelog_file)

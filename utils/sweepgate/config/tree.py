@@ -8,6 +8,7 @@ from pathlib import Path
 from sweepgate.base import limits
 from sweepgate.base.files import digest
 from sweepgate.base.git import Git
+from sweepgate.inferencex.layout import folder as layout
 
 # One byte over the size limit is enough to refuse a huge file, without reading all of it.
 _MOST_BYTES_READ = limits.FILE_BYTES + 1
@@ -28,16 +29,48 @@ def read_file(path: Path) -> bytes | None:
 
 @dataclass(frozen=True)
 class Tree:
-    """All paths are relative to the repository's root."""
+    """The files of the project folder. All paths are relative to it, and it may differ from commit to commit.
+
+    `read` and `listing` also reach the rest of the repository, by a path that `from_repository` gives.
+    """
 
     git: Git
     commit: str | None = None  # None is the work tree
 
     @cached_property
+    def folder(self) -> str:
+        """The project folder's path from the repository's root. It is empty for the root itself."""
+        if self.commit:
+            return layout.project_folder(self.repository_paths.__contains__)
+        folder = layout.project_folder(lambda path: (self.git.root / path).is_file())
+        # A clone or submodule of that name is another project, whose files no commit of this one holds.
+        if folder and (self.git.root / folder / ".git").exists():
+            return ""
+        return folder
+
+    @property
+    def root(self) -> Path:
+        """The project folder on disk. For a commit's files, see `checked_out`."""
+        return self.git.root / self.folder
+
+    def in_repository(self, path: str) -> str:
+        """One of this tree's paths as git and GitHub name it."""
+        return layout.in_repository(self.folder, path)
+
+    def from_repository(self, path: str) -> str:
+        """This tree's path for one from the repository's root, such as `.github/workflows`."""
+        return layout.from_repository(self.folder, path)
+
+    @cached_property
     def paths(self) -> frozenset[str]:
         """Every file. In the work tree that includes new files, and leaves out ignored and deleted ones."""
+        return frozenset(layout.those_inside(self.folder, self.repository_paths))
+
+    @cached_property
+    def repository_paths(self) -> frozenset[str]:
+        """Like `paths`, for the whole repository and from its root."""
         if self.commit:
-            return frozenset(self.git.files(self.commit).keys() - self.submodules.keys())
+            return frozenset(self.git.files(self.commit).keys() - self._submodule_pointers.keys())
         listed = self.git.work_files()
         if listed is None:
             listed = self._paths_without_git()
@@ -49,19 +82,25 @@ class Tree:
 
         In the work tree that is the commit which is checked out there, with a hash of any edits to its tracked files.
         """
-        if self.commit:
-            return self._pointers("ls-tree", "-rdz", "--full-tree", self.commit)
-        states = self._pointers("ls-files", "-z", "--stage")
-        for folder in states:
+        states = {}
+        for folder in layout.those_inside(self.folder, self._submodule_pointers):
+            states[folder] = self._submodule_pointers[self.in_repository(folder)]
             # In a submodule that was never fetched, git would answer for the repository around it.
-            if not (self.git.root / folder / ".git").exists():
+            if self.commit or not (self.root / folder / ".git").exists():
                 continue
-            submodule = Git(self.git.root / folder)
+            submodule = Git(self.root / folder)
             states[folder] = submodule.find_commit("HEAD") or states[folder]
             edits = submodule.ask("diff-index", "--patch", "--binary", "HEAD")
             if edits:
                 states[folder] += f"+{digest(edits)}"
         return states
+
+    @cached_property
+    def _submodule_pointers(self) -> dict[str, str]:
+        """By the path from the repository's root."""
+        if self.commit:
+            return self._pointers("ls-tree", "-rdz", "--full-tree", self.commit)
+        return self._pointers("ls-files", "-z", "--stage")
 
     def _pointers(self, *command: str) -> dict[str, str]:
         pointers = {}
@@ -75,12 +114,13 @@ class Tree:
         """The paths of the files directly in a folder, sorted."""
         paths = []
         if self.commit:
-            for path in self.paths:
+            wanted = self.in_repository(folder)
+            for path in self.repository_paths:
                 parent, _, _ = path.rpartition("/")
-                if parent == folder:
-                    paths.append(path)
+                if parent == wanted:
+                    paths.append(self.from_repository(path))
         else:
-            for child in (self.git.root / folder).glob("*"):
+            for child in (self.root / folder).glob("*"):
                 if child.is_file():
                     paths.append(f"{folder}/{child.name}")
         return sorted(paths)
@@ -88,9 +128,9 @@ class Tree:
     def read(self, path: str) -> bytes | None:
         """Like `read_file`, from the commit if there is one."""
         if not self.commit:
-            return read_file(self.git.root / path)
+            return read_file(self.root / path)
         if path not in self._already_read:  # each reading starts a git process, and a commit never changes
-            self._already_read[path] = self.git.read(self.commit, path, _MOST_BYTES_READ)
+            self._already_read[path] = self.git.read(self.commit, self.in_repository(path), _MOST_BYTES_READ)
         return self._already_read[path]
 
     def read_once(self, path: str) -> bytes:
@@ -98,6 +138,25 @@ class Tree:
         if path not in self._already_read:
             self._already_read[path] = self.read(path)
         return self._already_read[path] or b""
+
+    def changed_since(self, base: "Tree") -> set[str]:
+        """The files that were added, edited or removed since a commit. A move of the project folder changes none."""
+        assert base.commit
+        if base.folder == self.folder:
+            if self.commit:
+                changed = self.git.changed(base.commit, self.commit)
+            else:
+                changed = [*self.git.edited(base.commit), *self.git.untracked()]
+            return set(layout.those_inside(self.folder, changed))
+
+        old_files = f"{base.commit}:{base.folder}"
+        if self.commit:
+            differing = set(self.git.changed(old_files, f"{self.commit}:{self.folder}"))
+        else:
+            differing = set(layout.those_inside(self.folder, self.git.edited_as_if_in(self.folder, old_files)))
+            differing |= self.paths - base.paths
+            differing |= self.submodules.keys() - base.submodules.keys()
+        return {path for path in differing if not layout.stays_at_root(path)}
 
     def take_scripts_from(self, copy: Path) -> None:
         """Read the shell scripts from a folder that holds this tree's files, which spares a git process for each."""
@@ -110,9 +169,8 @@ class Tree:
         return {}
 
     def _paths_without_git(self) -> list[str]:
-        root = self.git.root
         paths = []
         for folder in _FOLDERS_WITHOUT_GIT:
-            for path in (root / folder).rglob("*"):
-                paths.append(path.relative_to(root).as_posix())
+            for path in (self.root / folder).rglob("*"):
+                paths.append(path.relative_to(self.git.root).as_posix())
         return paths

@@ -28,18 +28,18 @@ def source_of(project: Project, plan: Plan) -> Project:
 
 @contextmanager
 def checked_out(source: Project, inside: Path | None = None) -> Iterator[Path]:
-    """Yield a folder with the source's files.
+    """Yield the source's project folder, with its files.
 
     The work tree is used where it is. A commit is written to a temporary folder, under `inside` if that is given.
     It gets those of its submodules that are on this machine.
     """
     commit = source.tree.commit
     if not commit:
-        yield source.git.root
+        yield source.root
         return
     with tempfile.TemporaryDirectory(prefix=".source-", dir=inside, ignore_cleanup_errors=True) as name:
         folder = Path(name)
         folder.chmod(0o755)  # a temporary folder is private, and a container may run as another user
         source.git.export(commit, folder)
         export_submodules(source.git, commit, folder)
-        yield folder.resolve()
+        yield folder.resolve() / source.tree.folder

@@ -1,0 +1,1 @@
+"""What differs between InferenceX's layouts, on paths and plain data. `config/` builds on it."""
