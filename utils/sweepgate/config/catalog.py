@@ -11,6 +11,7 @@ from sweepgate.config.document import Document, Map, Step
 from sweepgate.config.master import Config
 from sweepgate.config.own_fields import read_config
 from sweepgate.config.runners import Runners
+from sweepgate.config.unsupported import unsupported_scenarios
 
 if TYPE_CHECKING:
     from sweepgate.config.own import Own
@@ -42,6 +43,8 @@ class Catalog:
     own: "Own | None" = None
     configs: dict[str, Config] = field(default_factory=dict)
     faults: dict[str, list[Finding]] = field(default_factory=dict)
+    # The scenarios that are not run, by the key of a sound config. One with no other scenario has no workloads.
+    unsupported: dict[str, tuple[str, ...]] = field(default_factory=dict)
     # The file of every key, faulty or not, in file order.
     documents: dict[str, Document] = field(default_factory=dict)
 
@@ -94,8 +97,8 @@ class Catalog:
     def require_valid(self, keys: Iterable[str]) -> list[Finding]:
         """Refuse if any of the selected configs is faulty, and otherwise return the warnings.
 
-        There is one warning for each faulty config that is not selected, and one for each unknown runner label of
-        those that are.
+        There is one warning for each faulty config that is not selected, and of those that are, one for each unknown
+        runner label and one for each that has an unsupported scenario.
         """
         selected = dict.fromkeys(keys)
         errors = []
@@ -104,7 +107,17 @@ class Catalog:
         warnings = [self._not_selected_warning(key) for key in self.faults if key not in selected]
         if errors:
             raise InputError(*errors, *warnings)
-        return warnings + self._unknown_runner_warnings(list(selected))
+        warnings += self._unknown_runner_warnings(list(selected))
+        warnings += [self.unsupported_warning(key) for key in selected if key in self.unsupported]
+        return warnings
+
+    def unsupported_warning(self, key: str) -> Finding:
+        """For one of `unsupported`."""
+        scenarios = self.unsupported[key]
+        names = " and ".join(f"`{scenario}`" for scenario in scenarios)
+        message = f"{key}: {names} is not supported, so it is not run"
+        remedy = "sweepgate runs the scenarios `fixed-seq-len` and `agentic-coding`."
+        return self.place(key, "scenarios", scenarios[0]).warning("unsupported", message, remedy)
 
     def unknown_runner(self, key: str) -> Finding | None:
         """An error if the config's runner is neither a label nor a node of runners.yaml."""
@@ -118,6 +131,7 @@ class Catalog:
     def _add_config(self, key: str, document: Document, check_hardware: bool) -> None:
         faults = self._key_faults(key, document)
         self.documents.setdefault(key, document)
+        unsupported = unsupported_scenarios(document.root[key])
         try:
             config = read_config(document, key, self.own)
         except InputError as error:
@@ -125,13 +139,16 @@ class Catalog:
         else:
             self.configs[key] = config
             hardware = self.runners.hardware_of(config.runner) if check_hardware else None
-            for fault in config_faults(config, hardware):
+            for fault in config_faults(config, hardware, has_unsupported=bool(unsupported)):
                 faults.append(fault.finding(document, key))
 
         if faults:
             # This also drops a sound config that an earlier file has under the same key.
             self.configs.pop(key, None)
+            self.unsupported.pop(key, None)
             self.faults.setdefault(key, []).extend(faults)
+        elif unsupported:
+            self.unsupported[key] = unsupported
 
     def _key_faults(self, key: str, document: Document) -> list[Finding]:
         """Duplicate keys in and of the config, and a key that could not be selected."""

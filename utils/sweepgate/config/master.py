@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, PrivateAttr, ValidationInfo, model_
 
 from sweepgate.config.document import Step
 from sweepgate.config.model import Fault, Model, unknown_value
+from sweepgate.config.recipe_names import RecipeFolder, RecipeName
 from sweepgate.config.values import (
     Concurrency,
     Count,
@@ -98,11 +99,22 @@ class Parallelism(Model):
 
 class Topology(Parallelism):
     tp: Size = Field(description="Tensor-parallel size.")
+    gpus_per_worker: Size | None = Field(None, description="The server's GPUs. Default: what its sizes come to.")
 
     @property
     def gpus(self) -> int:
+        return self.gpus_per_worker or self.gpus_by_sizes
+
+    @property
+    def gpus_by_sizes(self) -> int:
         """Expert and decode context parallelism reuse the tensor-parallel GPUs, so they add none."""
         return self.tp * self.pp * self.pcp_size
+
+    def simplified(self) -> Self:
+        """Without the fields that only repeat a default, so that writing one out changes no id or fingerprint."""
+        if self.gpus_per_worker == self.gpus_by_sizes:
+            return self.model_copy(update={"gpus_per_worker": None})
+        return self
 
 
 class Worker(Topology):
@@ -111,6 +123,29 @@ class Worker(Topology):
     num_worker: Count = Field(description="How many such workers. Only `decode` may have 0.")
     hardware: Text | None = Field(None, description="The role's GPU. Set it for both roles or neither.")
     additional_settings: tuple[Setting, ...] | None = Field(None, description="`NAME=value` variables.")
+    dwdp_size: Size | None = Field(None, description="Distributed-weight data-parallel size. `prefill` only.")
+
+    @property
+    def gpus_by_sizes(self) -> int:
+        return super().gpus_by_sizes * (self.dwdp_size or 1)
+
+    def simplified(self) -> Self:
+        worker = super().simplified()
+        if worker.dwdp_size == 1:
+            return worker.model_copy(update={"dwdp_size": None})
+        return worker
+
+
+class AggregatedWorker(Worker):
+    """Workers that do both prefill and decode."""
+
+    num_worker: Size = Field(1, description="How many such workers.")
+
+    def as_roles(self) -> tuple[Worker, Worker]:
+        """Prefill workers beside no decode worker, which is how rows and older configs write the same."""
+        fields = dict(self)
+        idle = fields | {"num_worker": 0, "additional_settings": None}
+        return Worker(**fields), Worker(**idle)
 
 
 class SearchEntry(Parallelism):
@@ -121,6 +156,11 @@ class SearchEntry(Parallelism):
     tp: Size | None = Field(None, description="Tensor-parallel size. Single-node only.")
     prefill: Worker | None = Field(None, description="Prefill workers. Multi-node only.")
     decode: Worker | None = Field(None, description="Decode workers. Multi-node only.")
+    worker: AggregatedWorker | None = Field(None, description="In place of both, if `disagg` is false.")
+    num_nodes: Size | None = Field(None, description="The job's nodes, with `worker`. Default: the recipe's.")
+    gpus_per_worker: Size | None = Field(None, description="The server's GPUs. Default: `tp` x `pp` x `pcp-size`.")
+    srt_recipe: RecipeName | None = Field(None, description="The recipe, as `FILE` or `FILE:SELECTOR`.")
+    eval_srt_recipe: RecipeName | None = Field(None, description="Another recipe for evals. Multi-node only.")
     conc_list: Annotated[tuple[Concurrency, ...], Field(min_length=1)] | None = Field(
         None, description="Concurrencies, in place of a range."
     )
@@ -132,6 +172,9 @@ class SearchEntry(Parallelism):
     kv_offloading: Offloading = Field("none", description="Agentic only.")
     kv_offload_backend: OffloadBackend | None = Field(None, description="Required with `dram`, refused with `none`.")
     env: Env | None = Field(None, description="Variables for the script, over the config's.")
+    power: bool = Field(False, description="Measure GPU power. One node always does.")
+    cpu_power: bool = Field(False, description="Asks for CPU power, which sweepgate does not measure.")
+    require_power: bool = Field(False, description="A point without valid power fails.")
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -165,14 +208,28 @@ class SearchEntry(Parallelism):
         """The entry's own topology. A multi-node entry has none, because each of its workers has one."""
         if self.tp is None:
             return None
-        return Topology(
+        topology = Topology(
             tp=self.tp,
             pp=self.pp,
             dcp_size=self.dcp_size,
             pcp_size=self.pcp_size,
             ep=self.ep,
             dp_attn=self.dp_attn,
+            gpus_per_worker=self.gpus_per_worker,
         )
+        return topology.simplified()
+
+    def roles(self) -> tuple[Worker, Worker] | tuple[None, None]:
+        """The prefill and decode workers of a multi-node entry, whichever way it writes them."""
+        prefill, decode = self.worker.as_roles() if self.worker else (self.prefill, self.decode)
+        if prefill and decode:
+            return prefill.simplified(), decode.simplified()
+        return None, None
+
+    def written_workers(self) -> dict[str, Worker]:
+        """By the field that holds them."""
+        by_field = {"prefill": self.prefill, "decode": self.decode, "worker": self.worker}
+        return {field: worker for field, worker in by_field.items() if worker}
 
 
 SearchSpace = Annotated[tuple[SearchEntry, ...], Field(min_length=1, description="What to measure.")]
@@ -182,6 +239,7 @@ class FixedItem(Model):
     isl: Tokens = Field(description="Longest prompt, in tokens.")
     osl: Tokens = Field(description="Longest reply, in tokens.")
     search_space: SearchSpace
+    require_power: bool = Field(False, description="A point without valid power fails.")
 
 
 class AgenticItem(Model):
@@ -198,6 +256,7 @@ class AgenticItem(Model):
 class Scenarios(Model):
     fixed_seq_len: tuple[FixedItem, ...] = Field((), description="Workloads of random prompts.")
     agentic_coding: tuple[AgenticItem, ...] = Field((), description="Replays of coding-agent sessions.")
+    video_generation: tuple[dict[str, Any], ...] = Field((), description="InferenceX's videos, which are not run.")
 
 
 class Accuracy(Parallelism):
@@ -233,12 +292,13 @@ class Config(Model):
     precision: Word = Field(description="Such as `fp8`.")
     framework: Word = Field(description="The engine, such as `sglang`.")
     runner: Label = Field(description="A label of `runners.yaml`.")
-    multinode: bool = Field(False, description="Entries hold `prefill` and `decode`, not one topology.")
+    multinode: bool = Field(False, description="Entries hold workers, not one topology.")
     disagg: bool = Field(False, description="Prefill and decode are separate. Needs `multinode`.")
     router: Router | None = Field(None, description="The router's `name` and `version`.")
     kv_p2p_transfer: Text | None = Field(None, description="The KV transfer engine. Multi-node only.")
     scenarios: Scenarios | None = Field(None, description="The workloads.")
     seq_len_configs: tuple[FixedItem, ...] = Field((), description="Older spelling of `scenarios.fixed-seq-len`.")
+    srt_recipe_dir: RecipeFolder | None = Field(None, description="The folder of the entries' recipes.")
     script: RepoPath | None = Field(None, description="The launch script, if its name is not the usual one.")
     driver: Literal["script"] | None = Field(None, description="`script` keeps an InferenceX script self-driven.")
     env: Env | None = Field(None, description="Variables for the script.")

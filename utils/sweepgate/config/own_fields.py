@@ -8,8 +8,9 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from sweepgate.base.findings import Finding, InputError
 from sweepgate.config.document import Document, Step
-from sweepgate.config.master import ROLES, Config, OwnValue
+from sweepgate.config.master import Config, OwnValue
 from sweepgate.config.model import Declared, Fault, Model, fault_from, unknown_value, validate
+from sweepgate.config.unsupported import without_unknown_scenarios
 from sweepgate.config.values import Integer, Text
 
 if TYPE_CHECKING:
@@ -17,16 +18,20 @@ if TYPE_CHECKING:
 
 Path = tuple[Step, ...]
 
+# The role of the own fields in each block of workers. A `worker` becomes the prefill workers.
+_ROLE_BY_BLOCK: dict[Step, str] = {"prefill": "prefill", "decode": "decode", "worker": "prefill"}
+
 _TYPES: dict[str, Any] = {"text": Text, "integer": Integer, "number": FiniteFloat, "boolean": bool}
 
 
 def read_config(document: Document, key: str, own: "Own | None") -> Config:
     """Validate the config under `key`. An InputError holds all of its faults."""
+    written = without_unknown_scenarios(document.root[key])
     if own is None:
-        return validate(Config, document.root[key], document, key, declared=Declared())
+        return validate(Config, written, document, key, declared=Declared())
 
     reader = _Reader(own, document, key)
-    data = reader.without_own_fields(document.root[key], ())
+    data = reader.without_own_fields(written, ())
     try:
         config = validate(Config, data, document, key, declared=Declared(own.choices(), tuple(own.fields)))
     except InputError as error:
@@ -40,7 +45,7 @@ def read_config(document: Document, key: str, own: "Own | None") -> Config:
 def own_values_of(config: Config, entry_path: Path) -> tuple[OwnValue, ...]:
     """What holds for one search-space entry: the config's values, its own over those, and its workers'."""
     values = {}
-    for path in ((), entry_path, *((*entry_path, role) for role in ROLES)):
+    for path in ((), entry_path, *((*entry_path, block) for block in _ROLE_BY_BLOCK)):
         for value in config.own_values.get(path, ()):
             values[value.role or "", value.name] = value
     return tuple(values[key] for key in sorted(values))
@@ -52,9 +57,8 @@ def overridden_own_fields(config: Config) -> Iterator[Fault]:
         return
     for path, _, entry in config.entries():
         names = {*(config.env or ()), *(entry.env or ())}
-        for worker in (entry.prefill, entry.decode):
-            if worker:
-                names.update(setting.partition("=")[0] for setting in worker.additional_settings or ())
+        for worker in entry.written_workers().values():
+            names.update(setting.partition("=")[0] for setting in worker.additional_settings or ())
         for value in own_values_of(config, path):
             if names & {value.variable, value.job_variable}:
                 message = f"${value.variable} is set both by `{value.name}` and as a variable"
@@ -98,7 +102,7 @@ class _Reader:
         except Fault as fault:
             self.faults.append(fault.finding(self.document, self.key, *path, name))
             return
-        role = str(path[-1]) if path and path[-1] in ROLES else None
+        role = _ROLE_BY_BLOCK.get(path[-1]) if path else None
         siblings.append(OwnValue(name=name, value=value, variable=self.own.variable_of(name), role=role))
         siblings.sort(key=lambda sibling: sibling.name)
 
@@ -119,7 +123,7 @@ def _takes_own_fields(path: Path) -> bool:
     """Whether the path leads to the config itself, to a search-space entry or to a worker."""
     if not path:
         return True
-    if path[-1] in ROLES:
+    if path[-1] in _ROLE_BY_BLOCK:
         path = path[:-1]
     return path[-2:-1] == ("search-space",)
 

@@ -11,6 +11,29 @@ from sweepgate.plan.workloads.fixed_length import FixedLength
 from sweepgate.plan.workloads.protocol import Workload
 
 
+class Listing(Model):
+    """What one search-space entry says of its own concurrencies. The other entries of its curve may say otherwise."""
+
+    concs: tuple[int, ...]
+    # As `PATH` or `PATH:SELECTOR`, from the project folder.
+    srt_recipe: str | None = None
+    eval_srt_recipe: str | None = None
+    node_count: int | None = None
+    power: bool = False
+    cpu_power: bool = False
+    require_power: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it says nothing, as in a config with a script."""
+        return not (self.srt_recipe or self.node_count or self.power or self.cpu_power or self.require_power)
+
+    @property
+    def deployed(self) -> tuple[object, ...]:
+        """Equal for entries of one topology that a multi-node job could serve together."""
+        return self.srt_recipe, self.eval_srt_recipe, self.node_count, self.power, self.cpu_power, self.require_power
+
+
 class Curve(Model):
     """One model, served one way, under one workload. Its points differ only in concurrency.
 
@@ -42,6 +65,10 @@ class Curve(Model):
     kv_p2p_transfer: str | None = None
     script: str | None = None
     driver: Literal["script"] | None = None
+    # One for each of its entries, unless all are plain. Read them through `listing_at` and `recipe_at`.
+    listings: tuple[Listing, ...] | None = None
+    # Tells it from curves of its config that differ only in their listings. It holds no name, so those may change.
+    recipe_mark: str | None = None
     env: dict[str, str] | None = None
     # The fields that the fork has declared.
     own: tuple[OwnValue, ...] | None = None
@@ -91,6 +118,53 @@ class Curve(Model):
     def planned_seconds(self) -> int:
         """How long a point is timed for, going by its config alone. 0 if it ends when its requests are done."""
         return self.workload.seconds_asked_by(self.settings | self.variables)
+
+    @property
+    def has_recipe(self) -> bool:
+        """Whether srt-slurm recipes describe its servers, in place of a script."""
+        return any(listing.srt_recipe for listing in self.listings or ())
+
+    @property
+    def power(self) -> bool:
+        """Like the next two, whether any of its entries asks for it. `listing_at` answers for one point."""
+        return any(listing.power for listing in self.listings or ())
+
+    @property
+    def cpu_power(self) -> bool:
+        return any(listing.cpu_power for listing in self.listings or ())
+
+    @property
+    def require_power(self) -> bool:
+        return any(listing.require_power for listing in self.listings or ())
+
+    @property
+    def node_count(self) -> int | None:
+        """The config's `num-nodes`, if it states it."""
+        return self.listings[0].node_count if self.listings else None
+
+    def listing_at(self, conc: int) -> Listing:
+        """That of the entry with this concurrency.
+
+        A bound or a health check can ask for one that no entry lists. It gets the next higher one's, whose server is
+        large enough, or else the highest one's.
+        """
+        by_conc: dict[int, Listing] = {}
+        for listing in self.listings or ():
+            for listed in listing.concs:
+                by_conc.setdefault(listed, listing)
+        if not by_conc:
+            return Listing(concs=(conc,))
+        high_enough = [listed for listed in by_conc if listed >= conc]
+        return by_conc[min(high_enough, default=max(by_conc))]
+
+    def recipe_at(self, conc: int, is_eval: bool = False) -> str | None:
+        """The recipe of a point or an eval, as `PATH` or `PATH:SELECTOR` from the project folder."""
+        if not self.listings:
+            return None
+        listing = self.listing_at(conc)
+        if is_eval and listing.eval_srt_recipe:
+            return listing.eval_srt_recipe
+        return listing.srt_recipe
 
     def point_id(self, conc: int) -> str:
         return f"{self.id}/c{conc}"

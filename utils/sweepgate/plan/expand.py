@@ -8,10 +8,12 @@ from sweepgate.base import limits
 from sweepgate.base.findings import InputError
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.document import Step
-from sweepgate.config.master import SCENARIOS, Config, Parallelism, Scenario, SearchEntry
+from sweepgate.config.master import SCENARIOS, Config, FixedItem, Parallelism, PlacedEntry, Scenario, SearchEntry
 from sweepgate.config.own_fields import own_values_of
-from sweepgate.plan.curves import Curve, Slice
+from sweepgate.config.recipe_names import recipe_path
+from sweepgate.plan.curves import Curve, Listing, Slice
 from sweepgate.plan.ids import name_curves
+from sweepgate.plan.listings import with_listings
 from sweepgate.plan.workloads.fixed_length import EVALUATED_LENGTHS
 from sweepgate.plan.workloads.protocol import Workload
 from sweepgate.plan.workloads.scenarios import WORKLOAD_READERS
@@ -91,13 +93,31 @@ def _expand_config(catalog: Catalog, key: str) -> list[Slice]:
         read_workload = WORKLOAD_READERS[_scenario_at(path)]
         workload = read_workload(item, entry, hardware)
         unnamed.append(_make_curve(catalog, key, path, entry, workload))
-    curves = name_curves(unnamed, _shared_variables(config))
+    listings = [_listing_of(config, placed) for placed in entries]
+    curves = name_curves(with_listings(unnamed, listings), _shared_variables(config))
 
     slices = []
     for curve, (path, _, entry) in zip(curves, entries, strict=True):
         place = catalog.place(key, *path)
         slices.append(Slice(curve, _concs(entry), place, _range_ends(entry)))
     return slices
+
+
+def _listing_of(config: Config, placed: PlacedEntry) -> Listing:
+    def path_of(name: str | None) -> str | None:
+        return recipe_path(name, config.srt_recipe_dir, multinode=config.multinode) if name else None
+
+    _, item, entry = placed
+    item_requires_power = isinstance(item, FixedItem) and item.require_power
+    return Listing(
+        concs=_concs(entry),
+        srt_recipe=path_of(entry.srt_recipe),
+        eval_srt_recipe=path_of(entry.eval_srt_recipe),
+        node_count=entry.num_nodes,
+        power=entry.power,
+        cpu_power=entry.cpu_power,
+        require_power=entry.require_power or item_requires_power,
+    )
 
 
 def _scenario_at(path: tuple[Step, ...]) -> Scenario:
@@ -121,6 +141,7 @@ def _make_curve(catalog: Catalog, key: str, path: tuple[Step, ...], entry: Searc
         own_values = own_values_of(config, path) or None
     env = dict(config.env or {})
     env.update(entry.env or {})
+    prefill, decode = entry.roles()
     return Curve(
         config_key=key,
         image=config.image,
@@ -130,8 +151,8 @@ def _make_curve(catalog: Catalog, key: str, path: tuple[Step, ...], entry: Searc
         framework=config.framework,
         runner=config.runner,
         topology=entry.topology(),
-        prefill=entry.prefill,
-        decode=entry.decode,
+        prefill=prefill,
+        decode=decode,
         disagg=config.disagg,
         spec_decoding=entry.spec_decoding,
         script_suffix=script_suffix,

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from sweepgate.base.files import digest
-from sweepgate.config.master import Topology
+from sweepgate.config.master import Topology, Worker
 from sweepgate.plan.curves import Curve
 
 _HASH_DIGITS = 6
@@ -41,7 +41,16 @@ def name_curves(curves: list[Curve], shared_env: dict[str, str] | None) -> list[
 
 def variant_of(curve: Curve) -> str:
     """A digest of all that the curve's readable id does not show. Unlike its id, it does not depend on its siblings."""
-    return digest(_settings_not_in_id(curve, shared_env={}))[:_VARIANT_DIGITS]
+    settings = _settings_not_in_id(curve, shared_env={})
+    if curve.listings and curve.has_recipe:
+        # A mark depends on the siblings, so the name of the recipe stands in for it.
+        settings["recipe"] = curve.listings[0].srt_recipe
+    return digest(settings)[:_VARIANT_DIGITS]
+
+
+def identity_of(curve: Curve) -> str:
+    """Equal for the unnamed curves of a config that would get the same id."""
+    return digest([readable_id(curve), _settings_not_in_id(curve, shared_env={})])
 
 
 def _siblings(curve: Curve, namesakes: list[Curve]) -> tuple[str, ...]:
@@ -76,6 +85,8 @@ def _topology_name(topology: Topology) -> str:
         "pcp": topology.pcp_size,
         "ep": topology.ep,
     }
+    if isinstance(topology, Worker):
+        optional_sizes["dwdp"] = topology.dwdp_size or 1
     parts = [f"tp{topology.tp}"]
     for name, size in optional_sizes.items():
         if size != 1:
@@ -92,12 +103,15 @@ def _settings_not_in_id(curve: Curve, shared_env: dict[str, str]) -> Settings:
         if shared_env.get(name) != value:
             own_env[name] = value
 
-    settings: Settings = {"env": own_env, "kv-p2p-transfer": curve.kv_p2p_transfer}
+    settings: Settings = {"env": own_env, "kv-p2p-transfer": curve.kv_p2p_transfer, "recipe": curve.recipe_mark}
+    if curve.topology:
+        settings["gpus"] = curve.topology.gpus_per_worker
     if curve.router:
         settings["router"] = [curve.router.name, curve.router.version]
     settings |= curve.workload.settings_not_in_id()
     for role, worker in curve.workers.items():
         settings[f"{role}-hardware"] = worker.hardware
+        settings[f"{role}-gpus"] = worker.gpus_per_worker
         settings[f"{role}-settings"] = worker.additional_settings
     return {name: value for name, value in settings.items() if value}
 

@@ -45,4 +45,8 @@ def deployment(curve: Curve) -> str:
 
 def fingerprint(curve: Curve) -> str:
     """InferenceX's `recipe-fingerprint`: the digest of a throughput row without `conc` and `exp-name`."""
-    return digest(recipe(curve) | curve.workload.fingerprint_fields())
+    fields = recipe(curve) | curve.workload.fingerprint_fields()
+    if curve.recipe_mark:
+        # Result files are named by the fingerprint, so curves that differ only in their srt-slurm recipe need their own.
+        fields["srt-recipe"] = curve.recipe_mark
+    return digest(fields)

@@ -20,6 +20,8 @@ def slices_of(catalog: Catalog, key: str) -> list[Slice]:
     """All that a config can measure or evaluate. A config that is missing or faulty has nothing."""
     if key not in catalog.configs:
         return []
+    if key in catalog.unsupported:
+        return expand(catalog, [key])
     return expand(catalog, [key]) or [accuracy_only_slice(catalog, key)]
 
 

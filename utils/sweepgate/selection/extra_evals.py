@@ -42,7 +42,7 @@ def promised_evals(sweep: Sweep, catalog: Catalog, filters: Filters) -> list[Sli
 
 def _possible_evals(catalog: Catalog, key: str, scenarios: set[Scenario], filters: Filters) -> list[Slice]:
     """An eval at each point of the config that passes the filters."""
-    has_workloads = any(catalog.configs[key].workload_items())
+    has_workloads = key in catalog.unsupported or any(catalog.configs[key].workload_items())
     slices = expand(catalog, [key], scenarios) if has_workloads else [accuracy_only_slice(catalog, key)]
 
     evals = []

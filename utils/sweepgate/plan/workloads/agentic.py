@@ -58,7 +58,7 @@ class Agentic(Model):
             fields |= {"kv_offloading": entry.kv_offloading, "kv_offload_backend": entry.kv_offload_backend}
         # A fork's own kind of offloading need not use host memory.
         if entry.kv_offloading != "none" and item.dram_utilization:
-            server = entry.prefill or entry.topology()
+            server = entry.worker or entry.prefill or entry.topology()
             assert server  # config.consistency refuses a config without one
             fields["dram_utilization"] = item.dram_utilization
             fields["total_cpu_dram_gb"] = offload_memory_gb(server.gpus, item.dram_utilization, hardware)
@@ -168,4 +168,6 @@ def _worker_name(worker: Worker) -> str:
         name += f"ep{worker.ep}"
     if worker.dp_attn:
         name += "dpa"
+    if worker.dwdp_size:
+        name += f"dwdp{worker.dwdp_size}"
     return name
