@@ -47,6 +47,6 @@ def fingerprint(curve: Curve) -> str:
     """InferenceX's `recipe-fingerprint`: the digest of a throughput row without `conc` and `exp-name`."""
     fields = recipe(curve) | curve.workload.fingerprint_fields()
     if curve.recipe_mark:
-        # Result files are named by the fingerprint, so curves that differ only in their srt-slurm recipe need their own.
+        # Result files are named by the fingerprint, so curves that differ only in their listings need their own.
         fields["srt-recipe"] = curve.recipe_mark
     return digest(fields)
