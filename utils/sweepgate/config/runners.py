@@ -3,14 +3,19 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
+from sweepgate.config.cluster_defaults import combined
 from sweepgate.config.conditions import Served, When, matches
 from sweepgate.config.model import Fault, Model
-from sweepgate.config.values import Count, Env, Label, Lines, Size, Text, Word
+from sweepgate.config.values import Count, Env, Label, Lines, Size, Text, Variable, Word, refuse_unsafe_variables
+
+if TYPE_CHECKING:
+    from sweepgate.inferencex.layout.clusters import Clusters
 
 BackendName = Literal["local", "docker", "slurm"]
 
@@ -42,6 +47,10 @@ class Site(Model):
         None, description="Whose devices jobs get. Default: from the label's `arch` or GPU word."
     )
     gpu_type: Word | None = Field(None, description="The TYPE in Slurm's `--gres=gpu:TYPE:N`.")
+    gres_pattern: Text | None = Field(None, description="Any other value of `--gres`, in which `{gpus}` is replaced.")
+    visible_devices: Variable = Field(
+        "CUDA_VISIBLE_DEVICES", description="The variable that gives a worker its share of a node's GPUs."
+    )
     model_cache: Text | None = Field(None, description="The nodes' Hugging Face cache.")
     model_path: Text | None = Field(
         None, description="The model's folder, which is mounted and given as MODEL_PATH. It may hold `{model-name}`."
@@ -53,6 +62,7 @@ class Site(Model):
     mounts: Lines = Field((), description="More mounts, each `HOST:CONTAINER[:ro]`.")
     mount_home: bool = Field(False, description="Whether containers see the user's home folder.")
     env: Env = Field({}, description="Variables for every script, under the config's own.")
+    fabric: dict[Word, str] = Field({}, description="Facts about the network, for a recipe's `@fabric.NAME`.")
     docker_args: Lines = Field((), description="More arguments for `docker run`.")
     exclusive: bool = Field(True, description="Whether a Slurm job gets its nodes to itself, with all of their CPUs.")
     sbatch_args: Lines = Field((), description="More arguments for `sbatch`.")
@@ -63,6 +73,7 @@ class Site(Model):
     )
     before: Lines = Field((), description="Lines of bash to run on a job's nodes first, outside any container.")
     after: Lines = Field((), description="Lines of bash to run there when the job has ended, well or badly.")
+    preamble: Lines = Field((), description="Lines of bash to run in the script's container, just before it.")
     overrides: tuple["Override", ...] = Field((), description="Other settings for some jobs. Later ones win.")
 
     @field_validator("model_path")
@@ -75,6 +86,12 @@ class Site(Model):
         if re.search(r"[${}]", path.replace(MODEL_NAME, "")):
             raise Fault("nothing would fill in this variable", f"Write the path out. Only `{MODEL_NAME}` is replaced.")
         return path
+
+    @model_serializer(mode="wrap")
+    def _only_what_was_given(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A default that was written out would, once read back on a node, replace the label's or cluster's value."""
+        data = serialize(self)
+        return {name: value for name, value in data.items() if name.replace("-", "_") in self.model_fields_set}
 
     @property
     def runs_container(self) -> bool:
@@ -104,6 +121,8 @@ class Site(Model):
         """The arguments that ask Slurm for GPUs. There are none for nodes that have no GPUs."""
         if gpus == 0 or self.gpu_vendor == "none":
             return []
+        if self.gres_pattern:
+            return ["--gres=" + self.gres_pattern.replace("{gpus}", str(gpus))]
         if self.gpu_type:
             return [f"--gres=gpu:{self.gpu_type}:{gpus}"]
         return [f"--gres=gpu:{gpus}"]
@@ -127,6 +146,8 @@ class Site(Model):
             identity += [self.model_cache, self.model_path, self.replace_model]
             identity += [self.workspace, self.mounts, self.mount_home, self.docker_args]
             identity += [self.before, self.launcher]
+        if self.fabric or self.preamble:
+            identity += [self.fabric, self.preamble]
         return identity
 
     def all_overrides(self) -> Iterator["Override"]:
@@ -135,7 +156,7 @@ class Site(Model):
             yield from override.all_overrides()
 
     def overridden(self, overrides: tuple["Override", ...], curve: Served | None, node: str) -> "Site":
-        """The site after each of `overrides` that holds. `env` and `mounts` are added to, and the rest is replaced."""
+        """The site after each of `overrides` that holds. `env`, `fabric` and `mounts` add, and the rest replaces."""
         site = self
         for override in overrides:
             if not override.when.holds(curve, node):
@@ -143,8 +164,10 @@ class Site(Model):
             changes = {}
             for name in override.model_fields_set - {"when", "overrides"}:
                 changes[name] = getattr(override, name)
-            changes["env"] = site.env | override.env
-            changes["mounts"] = tuple(dict.fromkeys(site.mounts + override.mounts))
+            for name in changes.keys() & {"env", "fabric"}:
+                changes[name] = getattr(site, name) | changes[name]
+            if "mounts" in changes:
+                changes["mounts"] = tuple(dict.fromkeys(site.mounts + override.mounts))
             site = site.model_copy(update=changes).overridden(override.overrides, curve, node)
         return site
 
@@ -165,12 +188,6 @@ class Override(Site):
                 raise Fault("`launcher-for` cannot depend on `node`, which a plan does not know", remedy, "when")
         return self
 
-    @model_serializer(mode="wrap")
-    def _only_what_was_given(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A default that was written out would, when it is read back on a node, replace the label's own value."""
-        data = serialize(self)
-        return {name: value for name, value in data.items() if name.replace("-", "_") in self.model_fields_set}
-
 
 # Built without validation, so that importing this module builds no validator.
 _UNKNOWN_HARDWARE = Hardware.model_construct()
@@ -180,6 +197,9 @@ class Runners(Model):
     labels: dict[Label, tuple[Text, ...] | None] = Field({}, description="The nodes behind each label.")
     hardware: dict[Label, Hardware] = Field({}, description="Facts about a label's nodes.")
     launch: dict[Label, Site] = Field({}, description="How jobs start on a label's nodes.")
+    clusters: dict[str, Any] = Field(
+        {}, description="InferenceX's records of its clusters. They give defaults for `hardware` and `launch`."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -192,13 +212,39 @@ class Runners(Model):
                 return data
         return {"labels": data}
 
+    @model_validator(mode="after")
+    def _clusters_can_be_read(self) -> Self:
+        _ = self._clusters
+        return self
+
+    @cached_property
+    def _clusters(self) -> "Clusters | None":
+        if not self.clusters:
+            return None
+        # Here, so that a file without clusters does not pay for it.
+        from sweepgate.inferencex.layout.clusters import path_of_variable, read_clusters
+        from sweepgate.inferencex.layout.record import RecordError
+
+        labels = {label: self.nodes(label) for label in self.labels}
+        try:
+            clusters = read_clusters(self.clusters, labels, described=self.hardware.keys() | self.launch.keys())
+        except RecordError as error:
+            raise Fault(str(error), error.remedy, *error.path) from None
+        for label, cluster in clusters.by_label.items():
+            try:
+                refuse_unsafe_variables(cluster.settings["env"])
+            except Fault as fault:
+                path = path_of_variable(self.clusters, label, str(fault.path[0]))
+                raise Fault(str(fault), fault.remedy, *path) from None
+        return clusters
+
     def nodes(self, label: str) -> tuple[str, ...]:
         return self.labels.get(label) or ()
 
     def label_of(self, runner: str) -> str:
         """The label that a config's `runner` stands for, since it may name one node in place of a label.
 
-        A node may have several labels. The first whose hardware is known is taken, or else the first of all.
+        A node may have several labels. The first that `hardware` has is taken, or its cluster's, or the first of all.
         """
         if runner in self.labels:
             return runner
@@ -208,11 +254,16 @@ class Runners(Model):
         for label in labels:
             if label in self.hardware:
                 return label
+        if self._clusters:
+            return self._clusters.cluster_labels.get(runner, labels[0])
         return labels[0]
 
     def hardware_of(self, label: str) -> Hardware:
-        """For a label that has no entry, every fact is None."""
-        return self.hardware.get(self.label_of(label), _UNKNOWN_HARDWARE)
+        """The label's own entry, over what its clusters say. A fact that neither states is None."""
+        own = self.hardware.get(self.label_of(label), _UNKNOWN_HARDWARE)
+        if not self._clusters:
+            return own
+        return Hardware.model_validate(self._clusters.hardware_of(label) | own.as_data())
 
     def site_of(
         self,
@@ -227,8 +278,7 @@ class Runners(Model):
         the label's first node stands in for it.
         """
         node = self.known_node(label, runner_name) or next(iter(self.nodes(label)), "")
-        site = self._entry_of(label)
-        site = site.overridden(site.overrides, curve, node)
+        site = self._stated_site(label, node, curve, backend)
         changes = {
             "backend": backend or site.backend,
             "gpu_vendor": site.gpu_vendor or self._guess_vendor(label),
@@ -241,9 +291,11 @@ class Runners(Model):
     def sites_of(self, label: str, curve: Served) -> list[Site]:
         """Each site that the curve's jobs may get, whichever of the label's runners takes them."""
         sites = [self.site_of(label, curve=curve)]
-        if not self._entry_of(label).overrides:
-            return sites
-        names = list(self.nodes(label))
+        names: list[str] = []
+        if self._entry_of(label).overrides:
+            names += self.nodes(label)
+        elif self._clusters:
+            names += self._clusters.distinct(self.nodes(label))[1:]
         for override in self._entry_of(label).all_overrides():
             names += override.when.node or ()  # a pattern stands for the runners that `labels` does not list
         for name in names:
@@ -254,21 +306,33 @@ class Runners(Model):
 
     def stated_sites_of(self, label: str, curve: Served) -> list[Site]:
         """The site on each of the label's nodes, as stated: `model_fields_set` has only what the file says."""
-        entry = self._entry_of(label)
         node = self.known_node(label, None)
         nodes = [node] if node else self.nodes(label) or [""]
-        return [entry.overridden(entry.overrides, curve, name) for name in nodes]
+        return [self._stated_site(label, name, curve) for name in nodes]
 
     def known_node(self, label: str, runner_name: str | None) -> str | None:
-        """The node that takes a job, if the config's `runner` names it, or the label knows `runner_name`."""
+        """The node that takes a job, if the config's `runner` names it, or the file knows `runner_name`."""
         if self.label_of(label) != label:
             return label
         if not runner_name or runner_name in self.nodes(label):
+            return runner_name
+        if self._clusters and runner_name in self._clusters.cluster_labels:
             return runner_name
         for override in self._entry_of(label).all_overrides():
             if matches(runner_name, override.when.node or ()):
                 return runner_name
         return None
+
+    def _stated_site(self, label: str, node: str, curve: Served | None, backend: BackendName | None = None) -> Site:
+        """The label's own entry, with its overrides, over what the node's cluster says."""
+        entry = self._entry_of(label)
+        site = entry.overridden(entry.overrides, curve, node)
+        if not self._clusters:
+            return site
+        model = curve.model if curve else ""
+        of_cluster = self._clusters.settings_of(label, node, model, is_multi_node=bool(curve and curve.workers))
+        own = {name: getattr(site, name) for name in site.model_fields_set}
+        return site.model_copy(update=combined(of_cluster, own, backend))
 
     def _entry_of(self, label: str) -> Site:
         return self.launch.get(self.label_of(label)) or Site()

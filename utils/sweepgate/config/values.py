@@ -90,7 +90,7 @@ def _require_inside_repository(path: str) -> str:
     return path.removeprefix("./")
 
 
-def _refuse_unsafe_variables(env: dict[str, str]) -> dict[str, str]:
+def refuse_unsafe_variables(env: dict[str, str]) -> dict[str, str]:
     for name, value in env.items():
         if name in POINT_VARIABLES:
             raise Fault("sweepgate sets this variable from the config", "Change the config's own field.", name)
@@ -150,5 +150,5 @@ ScriptSuffix = Annotated[
 Text = Annotated[str, _matching(_ONE_LINE, what="one line of text", example="mori")]
 Setting = Annotated[str, _matching(_SETTING, what="a setting", example="NAME=value")]
 RepoPath = Annotated[Text, AfterValidator(_require_inside_repository)]
-Env = Annotated[dict[Variable, str], AfterValidator(_refuse_unsafe_variables)]
+Env = Annotated[dict[Variable, str], AfterValidator(refuse_unsafe_variables)]
 Lines = Annotated[tuple[str, ...], BeforeValidator(one_or_many, json_schema_input_type=list[str] | str)]
