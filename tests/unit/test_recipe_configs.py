@@ -160,3 +160,9 @@ def test_an_unsupported_scenario_is_named_once_and_blocks_nothing(scenario):
 def test_a_misspelt_scenario_is_still_an_error(misspelt):
     text = config("a", scenarios={misspelt: [{"search-space": [served([1])]}]})
     assert "unknown field" in catalog(text).faults["a"][0].message
+
+
+def test_a_recipe_may_size_its_own_offloading_and_a_script_may_not():
+    found = curve(agentic("a", served([1], **OFFLOAD), utilization=None))
+    assert (found.id, found.agentic.total_cpu_dram_gb) == ("a/agentic/tp4-kvdram-lmcache", 0)
+    assert catalog(agentic("a", {"tp": 4, "conc-list": [1], **OFFLOAD}, utilization=None)).faults

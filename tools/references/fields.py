@@ -49,6 +49,8 @@ def _kind_of_value(field: Schema) -> str:
     if field.get("items"):
         return f"list of {_kind_of_value(field['items'])}"
     if field.get("additionalProperties"):
+        if field["additionalProperties"] is True:  # its values are not looked at
+            return "mapping"
         return f"mapping of {_kind_of_value(field['additionalProperties'])}"
     json_type: str = field["type"]
     return _TYPE_NAMES.get(json_type, json_type)

@@ -207,7 +207,8 @@ def _offloading_faults(
         yield Fault("only agentic entries can offload", "Remove it.", "kv-offloading")
         return
     if item.dram_utilization is None:
-        if entry.kv_offloading == "dram":
+        # A script is told how much memory it may use. A recipe can state its pool's size itself.
+        if entry.kv_offloading == "dram" and not entry.srt_recipe:
             yield Fault("`dram` needs `dram-utilization`", "Add it beside `search-space`.", "kv-offloading")
         return
     if hardware is None:
