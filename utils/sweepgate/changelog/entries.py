@@ -1,29 +1,58 @@
-"""Reads the entries of `perf-changelog.yaml`, and of the fragment files in `perf-changelog.d/`."""
+"""What an entry is, and how those of `perf-changelog.yaml` and of the fragments in `perf-changelog.d/` are read."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from sweepgate.base.findings import Finding, InputError, Place, each
+from sweepgate.changelog.files import located
 from sweepgate.config.document import Document, Map, Seq, Step
-from sweepgate.config.master import Scenario
+from sweepgate.config.master import SCENARIOS, Scenario
 from sweepgate.config.model import Fault, Model, validate
 from sweepgate.config.project import Project
 from sweepgate.config.values import Lines, Size, one_or_many
 
-_Scenarios = Annotated[tuple[Scenario, ...], Field(min_length=1), BeforeValidator(one_or_many)]
+# An entry may ask for a scenario that is not run here.
+EntryScenario = Literal[Scenario, "video-generation"]
+_Scenarios = Annotated[tuple[EntryScenario, ...], Field(min_length=1), BeforeValidator(one_or_many)]
+_Keys = Annotated[Lines, Field(min_length=1)]
+
+_EVAL_OPTIONS = ("evals_only", "all_evals", "eval_min_prefill_ep")
+# By field, those that it cannot stand beside.
+_EXCLUDES = {
+    "retired": (*_EVAL_OPTIONS, "no_evals", "append_only", "scenario_type", "retired_keys"),
+    "no_evals": _EVAL_OPTIONS,
+}
 
 
 class Entry(Model):
     config_keys: Lines = Field(min_length=1, description="The configs to measure. `*` is the only wildcard.")
     description: Lines = Field(min_length=1, description="What changed: one line or a list.")
-    pr_link: str = Field(description="The pull request's address, or `auto`.")
+    pr_link: str = Field(description="The pull request's address, or `auto`. A file of `perf-changelog/` has none.")
     evals_only: bool = Field(False, description="Run evals and no throughput.")
     all_evals: bool = Field(False, description="Run an eval at every eligible point, and no throughput.")
+    no_evals: bool = Field(False, description="Run throughput and no evals.")
     append_only: bool = Field(False, description="Run only the points that this change adds.")
     scenario_type: _Scenarios | None = Field(None, description="Run only these scenarios.")
     eval_min_prefill_ep: Size | None = Field(None, description="Drop multi-node evals with a lower prefill `ep`.")
+    retired: bool = Field(False, description="The change deletes the configs of `config-keys`. Nothing runs.")
+    retired_keys: _Keys | None = Field(None, description="Configs that the change deletes, beside those that run.")
+
+    @property
+    def scenarios_to_run(self) -> tuple[Scenario, ...]:
+        """Those of the entry's scenarios that are run here."""
+        return tuple(scenario for scenario in SCENARIOS if scenario in (self.scenario_type or SCENARIOS))
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        for name, excluded in _EXCLUDES.items():
+            for other in excluded:
+                if getattr(self, name) and getattr(self, other):
+                    message = f"cannot be combined with `{other.replace('_', '-')}`"
+                    raise Fault(message, "Remove one or the other.", name.replace("_", "-"))
+        return self
 
     @model_validator(mode="after")
     def _append_only_has_no_evals(self) -> Self:
@@ -42,9 +71,12 @@ class WrittenEntry:
     """
 
     document: Document
-    # The entry's index in the file's list. Empty for a fragment file that holds one bare entry and no list.
+    # The entry's index in the file's list. Empty for a file that holds one bare entry and no list.
     path: tuple[Step, ...]
     data: Any
+    # Only for a pull request's own file: the link that follows from its name, and what makes the file no entry.
+    implied_link: str | None = None
+    faults: tuple[Finding, ...] = ()
 
     def place(self, *path: Step) -> Place:
         """The line of the entry, or of a field in it, such as `place("description", 0)`."""
@@ -58,28 +90,44 @@ class WrittenEntry:
         return self.document.duplicates.get(self.path[0], [])
 
     def key_patterns(self) -> list[tuple[str, Place]]:
-        """Each key or glob of `config-keys` with its line, as `Catalog.match` takes them."""
-        patterns = []
-        for index, pattern in enumerate(self.read().config_keys):
-            patterns.append((pattern, self.place("config-keys", index)))
-        return patterns
+        """Each key or glob of the configs to run, with its line, as `Catalog.match` takes them."""
+        entry = self.read()
+        return [] if entry.retired else self._with_places("config-keys", entry.config_keys)
+
+    def retired_patterns(self) -> list[tuple[str, Place]]:
+        """The same for the configs that the change deletes."""
+        entry = self.read()
+        if entry.retired:
+            return self._with_places("config-keys", entry.config_keys)
+        return self._with_places("retired-keys", entry.retired_keys or ())
 
     def read(self) -> Entry:
         """The validated entry. Raises InputError with all of its faults."""
+        return self._validated
+
+    @cached_property
+    def _validated(self) -> Entry:
+        if self.faults:
+            raise InputError(*self.faults)
+        data = self.data | {"pr-link": self.implied_link} if self.implied_link else self.data
         try:
-            entry = validate(Entry, self.data, self.document, *self.path)
+            entry = validate(Entry, data, self.document, *self.path)
         except InputError as error:
             raise InputError(*self.duplicates, *error.findings) from None
         if self.duplicates:
             raise InputError(*self.duplicates)
         return entry
 
+    def _with_places(self, field: str, patterns: tuple[str, ...]) -> list[tuple[str, Place]]:
+        return [(pattern, self.place(field, index)) for index, pattern in enumerate(patterns)]
+
 
 def read_entries(project: Project) -> list[WrittenEntry]:
-    """The entries of the changelog, and then those of its fragment files.
+    """The entries of the changelog, and then those of its fragment files. Pull requests' files are not among them.
 
     Every call parses the files again, so keep the result if it is needed twice.
     """
+    project = located(project)
 
     def read_file(path: str) -> list[WrittenEntry]:
         is_fragment = path != project.changelog_file

@@ -44,21 +44,21 @@ def link_of(entry: WrittenEntry) -> str:
 def link_for(project: Project, pr: int | None) -> str:
     """The link to write into a new entry of pull request number `pr`.
 
-    The repository's address comes from the newest link that the changelog has, or else from the git remote. If the
-    address or the number is unknown, the link is `auto`, which is always right.
+    If the repository's address or the number is unknown, the link is `auto`, which is always right.
     """
-    prefix = _prefix_from_changelog(project) or _prefix_from_remote(project)
+    prefix = link_prefix(project, read_entries(project))
     if prefix and pr:
         return f"{prefix}{pr}"
     return AUTO
 
 
-def _prefix_from_changelog(project: Project) -> str | None:
-    for entry in reversed(read_entries(project)):
+def link_prefix(project: Project, entries: list[WrittenEntry]) -> str | None:
+    """A link up to its number. It comes from the newest link that the entries have, or else from the git remote."""
+    for entry in reversed(entries):
         match = _LINK_PREFIX.match(link_of(entry))
         if match:
             return match[0]
-    return None
+    return _prefix_from_remote(project)
 
 
 def _prefix_from_remote(project: Project) -> str | None:

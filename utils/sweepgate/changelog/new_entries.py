@@ -18,17 +18,27 @@ def new_entries(old: list[WrittenEntry], new: list[WrittenEntry], *, allow_rewri
     Raises InputError if an entry of `old` was edited or removed, unless `allow_rewrite` is set. An edited entry then
     counts as a new one.
     """
+    removed, added = _differences(old, new)
+    if removed and not allow_rewrite:
+        raise InputError(*rewrite_errors(old, new))
+    return added
+
+
+def rewrite_errors(old: list[WrittenEntry], new: list[WrittenEntry]) -> list[Finding]:
+    """An error for each entry of `old` that was edited or removed."""
+    removed, _ = _differences(old, new)
+    return [_rewrite_error(entry) for entry in removed]
+
+
+def _differences(old: list[WrittenEntry], new: list[WrittenEntry]) -> tuple[list[WrittenEntry], list[WrittenEntry]]:
+    """The entries that only `old` has, and those that only `new` has."""
     removed = old
     added = new
     # The strictest comparison comes first, so that of two entries with the same text, the one with the new link is
     # the new one. It is also the cheapest, and leaves only a few entries for the others, which validate them.
     for identity in (_as_written, _meaning_and_link, _meaning):
         removed, added = _drop_pairs(removed, added, identity)
-
-    if removed and not allow_rewrite:
-        findings = [_rewrite_error(entry) for entry in removed]
-        raise InputError(*findings)
-    return added
+    return removed, added
 
 
 def _drop_pairs(

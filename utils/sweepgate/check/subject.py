@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sweepgate.base.findings import Finding, InputError, Place
+from sweepgate.changelog.change import ChangelogChange, compare
 from sweepgate.changelog.entries import Entry, WrittenEntry, read_entries
-from sweepgate.changelog.new_entries import new_entries
 from sweepgate.config.project import Project
 from sweepgate.launch.reach.walk import files_reached
 from sweepgate.launch.recording import Recording
@@ -116,25 +116,25 @@ class Subject:
 
     @cached_property
     def entries(self) -> list[WrittenEntry]:
+        """Those of the changelog file and its fragments. Of pull requests' files, only the new ones are read."""
         return read_entries(self.project)
 
     @cached_property
-    def base_entries(self) -> list[WrittenEntry] | None:
+    def changelog_change(self) -> ChangelogChange | None:
         """None without a base, and also if the base's changelog is broken, since the change may be what repairs it."""
+        entries = self.entries
         if not self.base:
             return None
         try:
-            return read_entries(self.base)
+            base_entries = read_entries(self.base)
         except InputError:
             return None
+        return compare(self.base, self.project, base_entries, entries)
 
-    @cached_property
+    @property
     def new_entries(self) -> list[WrittenEntry]:
         """The entries that the change adds or edits. Empty if there are no base entries to compare with."""
-        entries = self.entries
-        if self.base_entries is None:
-            return []
-        return new_entries(self.base_entries, entries, allow_rewrite=True)
+        return self.changelog_change.added if self.changelog_change else []
 
     @cached_property
     def resolved_new_entries(self) -> list[ResolvedEntry]:

@@ -70,11 +70,17 @@ class Tree:
     def repository_paths(self) -> frozenset[str]:
         """Like `paths`, for the whole repository and from its root."""
         if self.commit:
-            return frozenset(self.git.files(self.commit).keys() - self._submodule_pointers.keys())
+            return frozenset(self.content_ids.keys() - self._submodule_pointers.keys())
         listed = self.git.work_files()
         if listed is None:
             listed = self._paths_without_git()
         return frozenset(path for path in listed if (self.git.root / path).is_file())
+
+    @cached_property
+    def content_ids(self) -> dict[str, str]:
+        """Git's id of each file's content, by its path from the repository's root. Only a commit has them."""
+        assert self.commit
+        return self.git.files(self.commit)
 
     @cached_property
     def submodules(self) -> dict[str, str]:

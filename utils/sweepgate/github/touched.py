@@ -5,8 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from sweepgate.base.findings import InputError
-from sweepgate.changelog.entries import read_entries
-from sweepgate.changelog.new_entries import new_entries
+from sweepgate.changelog.change import changelog_change
 from sweepgate.config.project import Project
 from sweepgate.selection.affected import affected, scripts_of
 
@@ -51,7 +50,6 @@ def engine_words(configs: Iterable[TouchedConfig]) -> set[str]:
 def _keys_of_new_entries(base: Project, head: Project) -> set[str]:
     keys: set[str] = set()
     with suppress(InputError):
-        entries = new_entries(read_entries(base), read_entries(head), allow_rewrite=True)
-        for entry in entries:
+        for entry in changelog_change(base, head).added:
             keys.update(head.catalog.match(entry.key_patterns(), wildcards="*"))
     return keys

@@ -56,7 +56,7 @@ def _from_configs(project: Project, selection: Selection, commands: bool) -> tup
     )
     plan = _narrowed(whole_plan, selected.kept, selection, one_point_scripts(head, jobs))
 
-    warnings = list(selected.whole.warnings)
+    warnings = sources.changelog_warnings + selected.whole.warnings
     warnings += duplicate_jobs(selected.whole.throughput)
     warnings += _emptied_warnings(whole_plan, plan)
     return plan, warnings

@@ -3,8 +3,9 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sweepgate.changelog.entries import WrittenEntry, read_entries
-from sweepgate.changelog.new_entries import new_entries
+from sweepgate.base.findings import Finding
+from sweepgate.changelog.change import ChangelogChange, changelog_change
+from sweepgate.changelog.entries import WrittenEntry
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.project import Project
 from sweepgate.selection.selection import Selection
@@ -38,15 +39,24 @@ class Sources:
             return self.head.fork_point(selection.base_ref)
         return None
 
-    @cached_property
+    @property
     def new_entries(self) -> list[WrittenEntry]:
         """The changelog entries that the head adds, if the selection goes by them."""
+        return self._changelog.added
+
+    @property
+    def changelog_warnings(self) -> list[Finding]:
+        """About files that look like entries, and are not among them."""
+        return self._changelog.unread
+
+    @cached_property
+    def _changelog(self) -> ChangelogChange:
         if not self._selection.follows_changelog:
-            return []
+            return ChangelogChange(added=[], rewrites=[], unread=[])
         assert self.base
-        old = read_entries(self.base)
-        new = read_entries(self.head)
-        return new_entries(old, new, allow_rewrite=self._selection.allow_rewrite)
+        change = changelog_change(self.base, self.head)
+        change.refuse_errors(allow_rewrite=self._selection.allow_rewrite)
+        return change
 
     @cached_property
     def changes(self) -> list["Change"]:

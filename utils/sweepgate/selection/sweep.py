@@ -7,11 +7,12 @@ from typing import NamedTuple
 from sweepgate.base.findings import Finding, InputError, each
 from sweepgate.changelog.entries import Entry, WrittenEntry
 from sweepgate.config.catalog import Catalog
-from sweepgate.config.master import SCENARIOS, Scenario
+from sweepgate.config.master import Scenario
 from sweepgate.plan.curves import Slice
 from sweepgate.plan.evals import WHICH_ROWS, eval_rows
 from sweepgate.plan.expand import expand, one_per_row
 from sweepgate.selection.append_only import added_slices
+from sweepgate.selection.retired import patterns_to_run, retired_keys
 
 ScenariosByKey = dict[str, set[Scenario]]
 
@@ -57,23 +58,28 @@ def sweep_for_entries(
     """What the entries ask to be measured. Raises InputError if an entry, or a config that it names, has a fault.
 
     Each scenario of a config is planned once for throughput and once for evals, by the first entry that asks for it.
-    `base_catalog` is only called for `append-only` entries.
+    `base_catalog` is only called for entries that are `append-only` or retire a config.
     """
     entries = _match_entries(written, catalog)
+    retired_keys(written, catalog, base_catalog)
     all_keys = []
     for matched in entries:
         all_keys += matched.keys
     sweep = Sweep(warnings=catalog.require_valid(all_keys))
     _refuse_mixed_append_only(entries, has_eval_options=all_evals or evals_only)
+    if all_evals or evals_only:
+        _refuse_entries_without_evals(entries, "all-evals" if all_evals else "evals-only")
 
     measured: ScenariosByKey = {}
     for matched in _all_evals_first(entries):
         entry = matched.entry
+        if not matched.keys:
+            continue
         wants_throughput = not (entry.evals_only or entry.all_evals or evals_only)
         if wants_throughput:
             for rows in _rows_still_to_do(matched, catalog, measured):
                 sweep.throughput += rows
-        if not entry.append_only:
+        if not entry.append_only and not entry.no_evals:
             for rows in _rows_still_to_do(matched, catalog, sweep.evaluated):
                 chosen = eval_rows(rows, everything=entry.all_evals or all_evals)
                 sweep.evals += _with_enough_prefill_ep(chosen, entry)
@@ -94,7 +100,7 @@ def _match_entries(written: list[WrittenEntry], catalog: Catalog) -> list[_Match
     """The faults of all entries are reported together, and then the unknown keys of all."""
 
     def keys_of(source: WrittenEntry) -> list[str]:
-        return catalog.match(source.key_patterns(), wildcards="*")
+        return catalog.match(patterns_to_run(source, catalog, written), wildcards="*")
 
     entries = each(WrittenEntry.read, written)
     keys_by_entry = each(keys_of, written)
@@ -115,6 +121,18 @@ def _refuse_mixed_append_only(entries: list[_MatchedEntry], *, has_eval_options:
         raise InputError(place.error("append-only", message, "Use separate pull requests."))
 
 
+def _refuse_entries_without_evals(entries: list[_MatchedEntry], option: str) -> None:
+    """The call asks for evals with this option, or with the label of its name."""
+    errors = []
+    for entry, written, _ in entries:
+        if entry.retired or entry.no_evals:
+            name = "retired" if entry.retired else "no-evals"
+            message = f"`{name}` cannot be combined with the option or label `{option}`"
+            errors.append(written.place(name).error("eval-options", message, f"Plan without `{option}`."))
+    if errors:
+        raise InputError(*errors)
+
+
 def _all_evals_first(entries: list[_MatchedEntry]) -> list[_MatchedEntry]:
     """Otherwise an earlier entry could plan a config's usual evals, and leave the `all-evals` entry nothing to do."""
     return sorted(entries, key=lambda matched: not matched.entry.all_evals)
@@ -126,7 +144,7 @@ def _rows_still_to_do(matched: _MatchedEntry, catalog: Catalog, done: ScenariosB
     Configs that have the same scenarios still to do form one batch, as InferenceX calls its generator once for them.
     That matters because evals are chosen within a batch.
     """
-    wanted = frozenset(matched.entry.scenario_type or SCENARIOS)
+    wanted = frozenset(matched.entry.scenarios_to_run)
     keys_by_scenarios: dict[frozenset[Scenario], list[str]] = {}
     for key in matched.keys:
         remaining = wanted - done.setdefault(key, set())
@@ -153,7 +171,7 @@ def _with_enough_prefill_ep(rows: Iterable[Slice], entry: Entry) -> list[Slice]:
 
 def _missing_scenario_warning(matched: _MatchedEntry, catalog: Catalog) -> Finding | None:
     scenarios = matched.entry.scenario_type
-    if not scenarios or expand(catalog, matched.keys, scenarios):
+    if not scenarios or expand(catalog, matched.keys, matched.entry.scenarios_to_run):
         return None
     message = f"this entry plans nothing: its configs have no {' or '.join(scenarios)} scenario"
     place = matched.written.place("scenario-type")

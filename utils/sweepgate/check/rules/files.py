@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 from sweepgate.base.findings import Finding, InputError, faults_of
-from sweepgate.changelog.entries import WrittenEntry
-from sweepgate.changelog.new_entries import new_entries
 from sweepgate.check.subject import Subject
 from sweepgate.config.project import Project
 from sweepgate.launch.trace_files import checked_files
@@ -13,7 +11,7 @@ from sweepgate.selection.hazards import duplicate_jobs
 from sweepgate.selection.sweep import sweep_for_entries
 
 # What only planning the new entries can show. The planner's other findings would repeat what is found without it.
-_PLANNER_RULES = ("unknown-key", "append-only", "empty-plan")
+_PLANNER_RULES = ("unknown-key", "append-only", "empty-plan", "retired", "unsupported-scenario")
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
@@ -26,8 +24,8 @@ def findings(subject: Subject) -> Iterator[Finding]:
     yield from _trace_faults(subject)
     yield from _entry_faults(subject)
 
-    if subject.base and subject.base_entries is not None:
-        yield from _rewritten_entries(subject, subject.base_entries)
+    if subject.base and subject.changelog_change:
+        yield from subject.changelog_change.findings(allow_rewrite=subject.allow_rewrite)
         yield from _planner_faults(subject, subject.base)
 
 
@@ -55,7 +53,7 @@ def _trace_faults(subject: Subject) -> Iterator[Finding]:
 
 def _entry_faults(subject: Subject) -> Iterator[Finding]:
     """An invalid old entry blocks no plan, so it is only a warning."""
-    for entry in subject.entries:
+    for entry in dict.fromkeys([*subject.entries, *subject.new_entries]):
         for fault in faults_of(entry.read):
             has_own_rule = fault.message.startswith("pr-link:")
             if has_own_rule:
@@ -64,14 +62,6 @@ def _entry_faults(subject: Subject) -> Iterator[Finding]:
                 yield fault
             else:
                 yield fault.as_warning()
-
-
-def _rewritten_entries(subject: Subject, base_entries: list[WrittenEntry]) -> list[Finding]:
-    try:
-        new_entries(base_entries, subject.entries, allow_rewrite=subject.allow_rewrite)
-    except InputError as error:
-        return error.findings
-    return []
 
 
 def _planner_faults(subject: Subject, base: Project) -> list[Finding]:

@@ -42,7 +42,7 @@ def run() -> int:
         "head_ref": args.head_ref,
         "entries": [entry.read().as_data() for entry in entries],
     }
-    warnings = list(sweep.warnings)
+    warnings = sources.changelog_warnings + sweep.warnings
     warnings += duplicate_jobs(sweep.throughput)
     warnings += duplicate_jobs(sweep.evals)
     warnings += github_limits(matrix_sizes(matrix), matrix)

@@ -1,0 +1,72 @@
+"""`retired` and `retired-keys`: the configs that a change deletes."""
+
+from collections.abc import Callable
+
+from sweepgate.base.findings import Finding, InputError, Place, did_you_mean
+from sweepgate.changelog.entries import WrittenEntry
+from sweepgate.config.catalog import Catalog, glob
+
+
+def retired_keys(written: list[WrittenEntry], catalog: Catalog, base_catalog: Callable[[], Catalog]) -> list[str]:
+    """The keys that the entries retire. Raises InputError unless the base has each, and the head has none.
+
+    `base_catalog` is only called if an entry retires something.
+    """
+    keys = []
+    faults = []
+    for source in written:
+        for pattern, place in source.retired_patterns():
+            base = base_catalog()
+            found = _matching(pattern, list(base.documents)) or _matching(pattern, _named_by_others(source, written))
+            if not found:
+                faults.append(_not_in_base(pattern, place, base))
+            faults += [_still_there(key, place, catalog) for key in found if key in catalog.documents]
+            keys += found
+    if faults:
+        raise InputError(*faults)
+    return list(dict.fromkeys(keys))
+
+
+def patterns_to_run(source: WrittenEntry, catalog: Catalog, written: list[WrittenEntry]) -> list[tuple[str, Place]]:
+    """The entry's keys and globs, without those whose configs another of the entries retires.
+
+    One push can merge several pull requests, of which a later one deletes what an earlier one changed.
+    """
+    patterns = source.key_patterns()
+    retired_later = []
+    for other in written:
+        if other is not source:
+            retired_later += [pattern for pattern, _ in other.retired_patterns()]
+    if not retired_later:
+        return patterns
+
+    kept = []
+    for pattern, place in patterns:
+        is_retired = _matching(pattern, retired_later) or any(_matching(gone, [pattern]) for gone in retired_later)
+        if not is_retired or _matching(pattern, list(catalog.documents)):
+            kept.append((pattern, place))
+    return kept
+
+
+def _named_by_others(source: WrittenEntry, written: list[WrittenEntry]) -> list[str]:
+    """In such a push, a config may also have come and gone since the base."""
+    keys = []
+    for other in written:
+        if other is not source:
+            keys += [pattern for pattern, _ in other.key_patterns() if "*" not in pattern]
+    return keys
+
+
+def _matching(pattern: str, keys: list[str]) -> list[str]:
+    expression = glob(pattern, wildcards="*")
+    return [key for key in keys if expression.fullmatch(key)]
+
+
+def _not_in_base(pattern: str, place: Place, base: Catalog) -> Finding:
+    remedy = did_you_mean(pattern, base.documents, "Name only configs that this change deletes.")
+    return place.error("retired", f"`{pattern}` is retired, and matches no config of the base", remedy)
+
+
+def _still_there(key: str, place: Place, catalog: Catalog) -> Finding:
+    message = f"{key} is retired, and still in {catalog.place(key).file}"
+    return place.error("retired", message, "Delete the config, or do not retire it.")
