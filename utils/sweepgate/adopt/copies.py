@@ -13,6 +13,8 @@ from sweepgate.adopt.templates import ACTION_FOLDER, REQUIRED_FILES, template
 from sweepgate.base.files import write_atomically, write_json
 from sweepgate.config.model import Model
 from sweepgate.config.stored import read_stored
+from sweepgate.config.tree import Tree
+from sweepgate.inferencex.layout.folder import stays_at_root
 
 RECORD_FILE = f"{ACTION_FOLDER}/copies.json"
 
@@ -25,10 +27,18 @@ class Record(Model):
     default_branch: str = TEMPLATE_BRANCH
     # What sweepgate itself put in source.txt. It is empty if the user named the source.
     source: str | None = None
-    # By path, git's id of the content that was handed out.
+    # By name, git's id of the content that was handed out.
     files: dict[str, str] = Field(default_factory=dict)
-    # By path, that content itself for a file that was merged with edits. Git never gets to see it otherwise.
+    # By name, that content itself for a file that was merged with edits. Git never gets to see it otherwise.
     originals: dict[str, str] = Field(default_factory=dict)
+
+
+def path_of(name: str, tree: Tree) -> str:
+    """Where a file belongs, from the repository's root.
+
+    Its name is its path in a repository that has no project folder. So a record stays true when the project moves.
+    """
+    return name if stays_at_root(name) else tree.in_repository(name)
 
 
 def read_record(root: Path) -> Record:

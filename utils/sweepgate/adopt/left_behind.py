@@ -32,7 +32,7 @@ def left_behind(
     modules = _parse_modules(project, replaced_scripts)
     for workflow in workflows:
         if workflow not in removed:
-            modules[workflow.path] = _inline_imports(project, workflow)
+            modules[workflow.file] = _inline_imports(project, workflow)
 
     tools = {}
     for path, broken in broken_imports(modules, replaced_scripts).items():
@@ -63,7 +63,7 @@ def left_behind(
 
 def _parse_modules(project: Project, replaced_scripts: Collection[str]) -> dict[str, ast.Module]:
     modules = {}
-    for path in sorted(project.tree.paths):
+    for path in sorted(project.tree.paths_with_github):
         if not path.endswith(".py") or path in replaced_scripts or path.startswith("utils/sweepgate/"):
             continue
         try:
@@ -77,7 +77,7 @@ def _parse_modules(project: Project, replaced_scripts: Collection[str]) -> dict[
 def _inline_imports(project: Project, workflow: Workflow) -> ast.Module:
     """The imports in a workflow's `python -c` and here-documents, each on the line where it stands."""
     statements: list[ast.stmt] = []
-    for number, code in code_lines(project.tree.read(workflow.path) or b""):
+    for number, code in code_lines(project.tree.read(workflow.file) or b""):
         for found in _FROM_IMPORT.finditer(code):
             names = [ast.alias(name.strip()) for name in found["names"].split(",")]
             statements.append(ast.ImportFrom(found["module"], names, level=0, lineno=number))
@@ -129,9 +129,9 @@ def _workflow_findings(
     for other in removed:
         verb = _dependence(workflow, other)
         if verb:
-            place = _first_mention(project, workflow.path, [os.path.basename(other.path), other.name])
+            place = _first_mention(project, workflow.file, [os.path.basename(other.path), other.name])
             findings.append(place.warning(_RULE, f"{verb} {other.path}, which is superseded", _WORKFLOW_REMEDY))
-    running = _running_finding(project, workflow.path, workflow.commands, tools)
+    running = _running_finding(project, workflow.file, workflow.commands, tools)
     if running:
         findings.append(running)
     return findings

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from sweepgate.adopt.branch import TEMPLATE_BRANCH
-from sweepgate.adopt.copies import Record, content_id, read_record, required_copies, write_copy, write_record
+from sweepgate.adopt.copies import Record, content_id, path_of, read_record, required_copies, write_copy, write_record
 from sweepgate.adopt.launchers.draft import launch_draft
 from sweepgate.adopt.left_behind import left_behind
 from sweepgate.adopt.source import SOURCE_FILE, source_files
@@ -19,6 +19,7 @@ from sweepgate.adopt.templates import (
 )
 from sweepgate.base.findings import Finding, usage_error
 from sweepgate.config.project import CHANGELOG, Project
+from sweepgate.config.tree import read_file
 
 _EXAMPLE_KEY = "smollm2-fp32-cpu-transformers"
 # It has no entry, because the first push would then wait a day for a runner that nobody has registered yet.
@@ -51,7 +52,7 @@ def adopt(project: Project, source: str | None, branch: str = TEMPLATE_BRANCH, *
     files = _wanted_files(project, source, branch)
     old_scripts = superseded_scripts(project)
     old_workflows = superseded_workflows(project)
-    adoption = Adoption(superseded=old_workflows + old_scripts)
+    adoption = Adoption(superseded=old_workflows + [path_of(name, project.tree) for name in old_scripts])
     adoption.left_behind = left_behind(project, old_workflows, old_scripts)
 
     if replace and adoption.superseded:
@@ -61,18 +62,21 @@ def adopt(project: Project, source: str | None, branch: str = TEMPLATE_BRANCH, *
         for name in old_scripts:
             files[name] = template(name)
 
+    written = {}
     for name, content in files.items():
-        path = project.git.root / name
+        path = path_of(name, project.tree)
+        file = project.git.root / path
         # A link that leads nowhere is the user's too.
-        if path.exists() or path.is_symlink():
-            adoption.kept.append(name)
-            if name in REQUIRED_FILES and project.tree.read(name) != content:
-                adoption.differing.append(name)
+        if file.exists() or file.is_symlink():
+            adoption.kept.append(path)
+            if name in REQUIRED_FILES and read_file(file) != content:
+                adoption.differing.append(path)
         else:
-            write_copy(path, content)
-            adoption.written.append(name)
+            write_copy(file, content)
+            adoption.written.append(path)
+            written[name] = content
 
-    _record_copies(project, record, {name: files[name] for name in adoption.written}, source, branch)
+    _record_copies(project, record, written, source, branch)
     return adoption
 
 
@@ -93,11 +97,11 @@ def _record_copies(
 
 
 def _wanted_files(project: Project, source: str | None, branch: str) -> dict[str, bytes]:
-    """The content of each file that the repository should have, by path."""
+    """The content of each file that the repository should have, by the name that `path_of` takes."""
     files = required_copies(branch)
     files[EXAMPLE_SCRIPT] = template(EXAMPLE_SCRIPT)
     # A source that is there stays, and then needs no wheel beside it.
-    own_source = project.tree.read(SOURCE_FILE)
+    own_source = read_file(project.git.root / SOURCE_FILE)
     files |= source_files(source) if own_source is None else {SOURCE_FILE: own_source}
     files[_settings_path(project)] = template(EXAMPLE_SETTINGS)
     files |= launch_draft(project)
@@ -116,7 +120,7 @@ def _wanted_files(project: Project, source: str | None, branch: str) -> dict[str
 
 def _settings_path(project: Project) -> str:
     """Where the settings are, or else beside the configs."""
-    if project.settings_file in project.tree.paths:
+    if project.settings_file in project.tree.paths_with_github:
         return project.settings_file
     return f"{project.config_folder}/sweepgate.yaml"
 

@@ -1,18 +1,24 @@
 """Finds the files of an InferenceX fork that sweepgate's take the place of."""
 
-from sweepgate.adopt.programs import program_of, runs_tests
+from sweepgate.adopt.programs import program_path, runs_tests
 from sweepgate.adopt.templates import DROP_IN_SCRIPTS, template
 from sweepgate.adopt.workflows import Workflow, read_workflows
 from sweepgate.config.project import Project
 
-_PLANNER_SCRIPTS = ("process_changelog.py", "generate_sweep_configs.py")
+_PLANNERS = (
+    "/process_changelog.py",
+    "/generate_sweep_configs.py",
+    "/infx/matrix/plan.py",
+    "/infx/matrix/generate.py",
+    "/infx/matrix/revision.py",  # which runs the two above as another commit has them
+)
 
 
 def superseded_scripts(project: Project) -> list[str]:
     """The scripts that stand where the drop-in ones go, and are not those."""
     names = []
     for name in DROP_IN_SCRIPTS:
-        path = project.git.root / name
+        path = project.root / name
         if path.exists() and path.read_bytes() != template(name):
             names.append(name)
     return names
@@ -33,7 +39,7 @@ def _runs_planner(workflow: Workflow) -> bool:
     """A workflow that tests the planner may run it too, but starts no sweep."""
     if any(runs_tests(words) for words in workflow.commands):
         return False
-    return any(program_of(words) in _PLANNER_SCRIPTS for words in workflow.commands)
+    return any(f"/{program_path(words)}".endswith(_PLANNERS) for words in workflow.commands)
 
 
 def _only_serves(workflow: Workflow, superseded: set[str], workflows: list[Workflow]) -> bool:

@@ -8,6 +8,7 @@ from sweepgate.adopt.branch import for_branch, trigger_line
 from sweepgate.adopt.copies import (
     Record,
     content_id,
+    path_of,
     read_record,
     required_copies,
     todays_copy,
@@ -19,6 +20,7 @@ from sweepgate.adopt.source import SOURCE_FILE, is_own_wheel, source_files
 from sweepgate.adopt.templates import DROP_IN_SCRIPTS, first_release
 from sweepgate.base.findings import usage_error
 from sweepgate.base.git import Git
+from sweepgate.config.tree import Tree
 
 # Of the file beside a copy that holds a merge for the user to settle. GitHub takes no such file for a workflow.
 MERGE_SUFFIX = ".merge"
@@ -33,6 +35,7 @@ State = Literal["current", "edited", "updated", "added", "removed", "merged", "c
 
 @dataclass(frozen=True)
 class Change:
+    # From the repository's root.
     path: str
     state: State
     # The content before and after. None stands for no file.
@@ -48,22 +51,23 @@ class Update:
     record: Record
 
 
-def plan_update(git: Git, branch: str, source: str | None) -> Update:
+def plan_update(tree: Tree, branch: str, source: str | None) -> Update:
     """What an update would do. `source` is where to install sweepgate from, if the user has said."""
+    git = tree.git
     record = read_record(git.root)
     known = [*dict.fromkeys([*first_release(), *record.files])]
-    wanted = _wanted_copies(git.root, branch, known)
+    wanted = _wanted_copies(tree, branch, known)
     names = [*wanted, *(name for name in known if name not in wanted and name not in DROP_IN_SCRIPTS)]
     # A record comes from the repository, and must not lead out of it.
     names = [name for name in names if not Path(name).is_absolute() and ".." not in Path(name).parts]
-    if not any((git.root / name).exists() for name in names):
+    if not any((git.root / _path_now(name, tree)).exists() for name in names):
         raise usage_error("this repository has none of sweepgate's files to update", "Run `sweepgate init`.")
 
     changes = []
     content_ids = dict(record.files)
     originals = dict(record.originals)
     for name in names:
-        change = _change_of(git, record, name, wanted.get(name), branch)
+        change = _change_of(tree, record, name, wanted.get(name), branch)
         if not change:
             continue
         changes.append(change)
@@ -97,14 +101,23 @@ def apply_update(root: Path, update: Update) -> None:
     write_record(root, update.record)
 
 
-def _wanted_copies(root: Path, branch: str, known: list[str]) -> dict[str, bytes]:
+def _path_now(name: str, tree: Tree) -> str:
+    """The drop-in scripts work from anywhere in the repository, so a move may have left them at the root."""
+    path = path_of(name, tree)
+    if name in DROP_IN_SCRIPTS and not (tree.git.root / path).exists():
+        return name
+    return path
+
+
+def _wanted_copies(tree: Tree, branch: str, known: list[str]) -> dict[str, bytes]:
     """A repository that has only the script library, as after `sweepgate import`, gets no workflows."""
+    root = tree.git.root
     copies = required_copies(branch)
     has_workflows = any((root / name).exists() for name in (*copies, *known) if name.startswith(".github/"))
     if not has_workflows:
         copies = {name: content for name, content in copies.items() if not name.startswith(".github/")}
     for name in DROP_IN_SCRIPTS:
-        if _IN_A_DROP_IN_SCRIPT in (_read(root / name) or b""):
+        if _IN_A_DROP_IN_SCRIPT in (_read(root / _path_now(name, tree)) or b""):
             copies[name] = todays_copy(name, branch)
     return copies
 
@@ -116,19 +129,21 @@ def _takes_in_todays(change: Change) -> bool:
     return change.state not in ("missing", "link")
 
 
-def _change_of(git: Git, record: Record, name: str, todays: bytes | None, branch: str) -> Change | None:
+def _change_of(tree: Tree, record: Record, name: str, todays: bytes | None, branch: str) -> Change | None:
     """`todays` is None for a file that sweepgate no longer has."""
-    path = git.root / name
-    if path.is_symlink():
-        return Change(name, "current" if _read(path) == todays else "link")
-    old = _read(path)
+    git = tree.git
+    path = _path_now(name, tree)
+    file = git.root / path
+    if file.is_symlink():
+        return Change(path, "current" if _read(file) == todays else "link")
+    old = _read(file)
     if old is None:
         if todays is None:
             return None
         was_handed_out = name in record.files or name in first_release()
-        return Change(name, "missing") if was_handed_out else Change(name, "added", None, todays)
-    if (git.root / f"{name}{MERGE_SUFFIX}").exists():
-        return Change(name, "conflict")
+        return Change(path, "missing") if was_handed_out else Change(path, "added", None, todays)
+    if (git.root / f"{path}{MERGE_SUFFIX}").exists():
+        return Change(path, "conflict")
 
     # Git may have checked it out with Windows' line ends.
     edited = old.replace(b"\r\n", b"\n")
@@ -139,19 +154,19 @@ def _change_of(git: Git, record: Record, name: str, todays: bytes | None, branch
         copied = for_branch(name, copied, branch)
 
     if todays is None:
-        return Change(name, "removed", old, None) if edited == copied else Change(name, "obsolete")
+        return Change(path, "removed", old, None) if edited == copied else Change(path, "obsolete")
     if edited == todays:
-        return Change(name, "current")
+        return Change(path, "current")
     if edited == copied:
-        return Change(name, "updated", old, todays.replace(b"\n", line_end))
+        return Change(path, "updated", old, todays.replace(b"\n", line_end))
     if copied == todays:
-        return Change(name, "edited")
+        return Change(path, "edited")
 
     merged = merge(name, copied=copied, edited=edited, new=todays)
     content = merged.content.replace(b"\n", line_end)
     if not merged.is_clean:
-        return Change(name, "conflict", proposal=content)
-    return Change(name, "edited") if content == old else Change(name, "merged", old, content)
+        return Change(path, "conflict", proposal=content)
+    return Change(path, "edited") if content == old else Change(path, "merged", old, content)
 
 
 def _as_copied(git: Git, record: Record, name: str, edited: bytes, todays: bytes | None) -> bytes:

@@ -19,7 +19,10 @@ _DATA_KEYS = ("with", "env", "on", "defaults", "strategy", "outputs", "secrets")
 
 @dataclass(frozen=True)
 class Workflow:
+    # From the repository's root, as other workflows name it.
     path: str
+    # From the project folder, as a tree and a finding name it.
+    file: str
     # Empty if the file is not a YAML mapping. Such a file runs nothing.
     fields: dict[str, Any]
 
@@ -47,13 +50,13 @@ class Workflow:
     @cached_property
     def called_paths(self) -> set[str]:
         """The repository's workflows and actions that it uses."""
-        return {used.removeprefix("./") for used in _values_of("uses", self.fields) if used.startswith("./")}
+        return {_local_path(used) for used in _values_of("uses", self.fields)} - {""}
 
     @property
     def only_calls_workflows(self) -> bool:
         """Whether it has no steps of its own."""
         used = list(_values_of("uses", self.fields))
-        return not self.commands and all(path.startswith("./.github/workflows/") for path in used)
+        return not self.commands and all(_local_path(path).startswith(".github/workflows/") for path in used)
 
     @cached_property
     def commands(self) -> list[list[str]]:
@@ -72,14 +75,15 @@ class Workflow:
 def read_workflows(project: Project) -> list[Workflow]:
     """The workflows that are not sweepgate's own."""
     workflows = []
-    for path in project.tree.listing(".github/workflows"):
+    for file in project.tree.listing(project.tree.from_repository(".github/workflows")):
+        path = project.tree.in_repository(file)
         if path in REQUIRED_FILES or not path.endswith((".yml", ".yaml")):
             continue
         try:
-            root = project.document(path).root
+            root = project.document(file).root
         except InputError:
             root = None
-        workflows.append(Workflow(path, root if isinstance(root, dict) else {}))
+        workflows.append(Workflow(path, file, root if isinstance(root, dict) else {}))
     return workflows
 
 
@@ -100,6 +104,12 @@ def commands_of(script: str) -> list[list[str]]:
         if words and not is_list_of_files:
             commands.append(words)
     return commands
+
+
+def _local_path(used: str) -> str:
+    """Of a `uses` that starts with `./` or `$/`, which both stand for this repository. Empty for any other."""
+    start, _, path = used.partition("/")
+    return path if start in (".", "$") else ""
 
 
 def _values_of(key: str, node: Any) -> Iterator[str]:

@@ -42,11 +42,7 @@ class Tree:
         """The project folder's path from the repository's root. It is empty for the root itself."""
         if self.commit:
             return layout.project_folder(self.repository_paths.__contains__)
-        folder = layout.project_folder(lambda path: (self.git.root / path).is_file())
-        # A clone or submodule of that name is another project, whose files no commit of this one holds.
-        if folder and (self.git.root / folder / ".git").exists():
-            return ""
-        return folder
+        return layout.project_folder_on_disk(self.git.root)
 
     @property
     def root(self) -> Path:
@@ -65,6 +61,12 @@ class Tree:
     def paths(self) -> frozenset[str]:
         """Every file. In the work tree that includes new files, and leaves out ignored and deleted ones."""
         return frozenset(layout.those_inside(self.folder, self.repository_paths))
+
+    @property
+    def paths_with_github(self) -> frozenset[str]:
+        """`paths`, and the files under `.github/`, which serve the project wherever its folder is."""
+        under_github = [path for path in self.repository_paths if path.startswith(".github/")]
+        return self.paths.union(map(self.from_repository, under_github))
 
     @cached_property
     def repository_paths(self) -> frozenset[str]:

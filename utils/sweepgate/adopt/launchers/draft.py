@@ -44,7 +44,7 @@ def launch_draft(project: Project) -> dict[str, bytes]:
             lines.append("# TODO: no label has a node of this launcher. Rename this entry, or drop it.")
         lines += writer.entry(label, sites_by_label[label])
 
-    header = _HEADER.format(runners_file=project.runners_file)
+    header = _HEADER.format(runners_file=project.tree.in_repository(project.runners_file))
     if runners.labels and "labels" not in project.document(project.runners_file).root:
         header += _OLDER_FORM
     text = header + "\n".join(["launch:", *indented(lines), ""])

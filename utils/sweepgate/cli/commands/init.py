@@ -59,11 +59,12 @@ def run(args: argparse.Namespace) -> int:
     if args.dry_run and not args.update:
         raise usage_error("--dry-run goes with --update", "Drop it: `init` alone overwrites nothing.")
     project = Project.here()
-    branch = args.default_branch or default_branch_name(project.git, project.tree.read(_SWEEP_WORKFLOW) or b"")
+    workflow = project.tree.read(project.tree.from_repository(_SWEEP_WORKFLOW))
+    branch = args.default_branch or default_branch_name(project.git, workflow or b"")
     if args.source and not github_can_reach(args.source):
         say(f"warning: GitHub's runners cannot reach {args.source}. Put a git or wheel URL in {SOURCE_FILE}.")
     if args.update:
-        return _update(project.git, branch, args.source, dry_run=args.dry_run)
+        return _update(project, branch, args.source, dry_run=args.dry_run)
     return _set_up(project, branch, args.source, replace=args.replace)
 
 
@@ -89,8 +90,9 @@ def _set_up(project: Project, branch: str, source: str | None, *, replace: bool)
     return 0
 
 
-def _update(git: Git, branch: str, source: str | None, *, dry_run: bool) -> int:
-    update = plan_update(git, branch, source)
+def _update(project: Project, branch: str, source: str | None, *, dry_run: bool) -> int:
+    git = project.git
+    update = plan_update(project.tree, branch, source)
     if not dry_run:
         apply_update(git.root, update)
 

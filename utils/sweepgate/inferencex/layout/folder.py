@@ -5,14 +5,24 @@ It is the repository's root, until a repository follows InferenceX and moves all
 
 import posixpath
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 SUBFOLDER = "inferencex-e2e"
-_MARK = f"{SUBFOLDER}/configs/runners.yaml"
+# With this file, and only then, the subfolder is the project folder.
+MARK = f"{SUBFOLDER}/configs/runners.yaml"
 
 
 def project_folder(has_file: Callable[[str], bool]) -> str:
     """Its path from the repository's root, which is empty for the root itself."""
-    return SUBFOLDER if has_file(_MARK) else ""
+    return SUBFOLDER if has_file(MARK) else ""
+
+
+def project_folder_on_disk(root: Path) -> str:
+    folder = project_folder(lambda path: (root / path).is_file())
+    # A clone or submodule of that name is another project, whose files no commit of this one holds.
+    if folder and (root / folder / ".git").exists():
+        return ""
+    return folder
 
 
 def in_repository(folder: str, path: str) -> str:
@@ -42,3 +52,10 @@ def those_inside(folder: str, paths: Iterable[str]) -> list[str]:
 def stays_at_root(path: str) -> bool:
     """Whether a file works only at the repository's root, so that a move leaves it behind without losing it."""
     return path.startswith(".github/") or path == ".gitmodules"
+
+
+def other_config_folders(folder: str) -> tuple[str, ...]:
+    """Where the other layout has its configs, from the repository's root."""
+    if folder:
+        return ("configs", ".github/configs")
+    return (f"{SUBFOLDER}/configs",)
