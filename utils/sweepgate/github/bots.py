@@ -13,6 +13,7 @@ from sweepgate.github.announcing import announce_waiting_fork
 from sweepgate.github.cancelling import cancel_sweeps
 from sweepgate.github.expired_jobs import retry_expired_jobs
 from sweepgate.github.outdated_sweeps import OutdatedSweeps
+from sweepgate.github.paths import changed_files
 from sweepgate.github.pulls import PullRequest, keep_comment, reporting_run, set_status
 from sweepgate.github.reminder import recipe_reminder
 from sweepgate.github.request import labels_that_affect_sweeps
@@ -111,12 +112,11 @@ def _update_tags_and_reminder(workflow: Workflow, project: Project, pull: PullRe
     policy = project.settings.github
     head = _fetch_head(workflow, project, pull)
     base = head.fork_point(f"origin/{pull.base_branch}")
-    changed_files = project.git.changed(base.tree.commit or "", pull.head)
     configs = touched_configs(base, head)
 
     warnings = []
     if OPT_OUT_LABEL not in pull.labels:
-        tags = tags_for(policy, changed_files, engine_words(configs))
+        tags = tags_for(policy, changed_files(base.tree, head.tree), engine_words(configs), head.tree.folder)
         warnings = apply_tags(workflow, policy, pull, tags)
 
     reminder = recipe_reminder(policy, configs, project.tree)

@@ -37,7 +37,7 @@ class CodeOwners:
     @classmethod
     def read(cls, tree: Tree) -> "CodeOwners":
         for location in _LOCATIONS:
-            content = tree.read(location)
+            content = tree.read(tree.from_repository(location))
             if content:
                 return cls.parse(decode(content, "CODEOWNERS"))
         return cls(rules=[])

@@ -8,7 +8,7 @@ from sweepgate.check.engine import check
 from sweepgate.config.model import Model
 from sweepgate.config.project import Project
 from sweepgate.github.gathering import Gathered
-from sweepgate.github.paths import matching_paths
+from sweepgate.github.paths import changed_files, matching_paths
 from sweepgate.github.planned_reuse import PlannedReuse, plan_reuse
 from sweepgate.github.request import COMMENT_TO_SWEEP, EVALS_ONLY_LABEL, Request
 from sweepgate.github.selection_text import parse_selection
@@ -154,11 +154,12 @@ class _Planner:
         elif self.request.sweep_entries:
             jobs.extend(entries.jobs)
 
-        changed_files = []
+        head = self.project.at(self.commit).tree
+        changed = []
         if entries.base_commit:
-            changed_files = self.project.git.changed(entries.base_commit, self.commit)
+            changed = changed_files(self.project.at(entries.base_commit).tree, head)
         for suite in self.request.suites:
-            if not suite.paths or matching_paths(suite.paths, changed_files):
+            if not suite.paths or matching_paths(suite.paths, changed, head.folder):
                 suite_plan = self.plan(parse_selection(suite.select))
                 jobs.extend(suite_plan.jobs)
         return jobs

@@ -27,7 +27,7 @@ def recipe_reminder(policy: Policy, configs: list[TouchedConfig], default_branch
         lines.extend(suites)
         lines.append("")
     lines.append("Touched configs and their owners:")
-    lines.extend(_owner_lines(configs, CodeOwners.read(default_branch)))
+    lines.extend(_owner_lines(configs, default_branch))
     return "\n".join(lines)
 
 
@@ -49,11 +49,14 @@ def _suite_lines(policy: Policy) -> list[str]:
     return lines
 
 
-def _owner_lines(configs: list[TouchedConfig], code_owners: CodeOwners) -> list[str]:
+def _owner_lines(configs: list[TouchedConfig], default_branch: Tree) -> list[str]:
+    code_owners = CodeOwners.read(default_branch)
     lines = []
     for config in configs[:_MOST_CONFIGS]:
         key = plain(config.key[:_LONGEST_KEY])
-        owners = " ".join(code_owners.owners_of(config.files))
+        # CODEOWNERS knows the files by their place on the default branch, whichever layout the change has.
+        paths = [default_branch.in_repository(path) for path in config.files]
+        owners = " ".join(code_owners.owners_of(paths))
         lines.append(f"- {key}: {owners or 'no owner'}")
 
     left_out = len(configs) - _MOST_CONFIGS

@@ -20,17 +20,20 @@ _PERMISSIONS = "sweep-bots.yml needs `pull-requests: write`, and `issues: write`
 _TAG = re.compile(r"\[(?P<name>[^\[\]]*)\]\s*")
 
 
-def tags_for(policy: Policy, changed_files: list[str], engine_words: set[str]) -> list[str]:
-    """The names of the policy's tags that apply to a change, the most important first."""
+def tags_for(policy: Policy, changed_files: list[str], engine_words: set[str], folder: str = "") -> list[str]:
+    """The names of the policy's tags that apply to a change, the most important first.
+
+    The files are named from the repository's root, and `folder` is the project folder.
+    """
     names = []
     for name, tag in policy.tags.items():
-        if _applies_to_files(tag, changed_files) or engine_words.intersection(tag.frameworks):
+        if _applies_to_files(tag, changed_files, folder) or engine_words.intersection(tag.frameworks):
             names.append(name)
     return names
 
 
-def _applies_to_files(tag: Tag, changed_files: list[str]) -> bool:
-    matched = matching_paths(tag.paths, changed_files)
+def _applies_to_files(tag: Tag, changed_files: list[str], folder: str) -> bool:
+    matched = matching_paths(tag.paths, changed_files, folder)
     if not matched:
         return False
     if tag.only:

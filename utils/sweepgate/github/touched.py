@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sweepgate.base.findings import InputError
 from sweepgate.changelog.change import changelog_change
 from sweepgate.config.project import Project
-from sweepgate.selection.affected import affected, scripts_of
+from sweepgate.selection.affected import affected, scripts_of, slices_of
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class TouchedConfig:
     key: str
     # The config's `framework`, such as `dynamo-sglang`.
     engine: str
-    # The master file and the launch scripts that define it.
+    # The master file, launch scripts and recipes that define it, from the project folder.
     files: frozenset[str]
 
 
@@ -35,7 +35,8 @@ def touched_configs(base: Project, head: Project) -> list[TouchedConfig]:
             if key in touched_keys:
                 master_file = catalog.place(key).file
                 scripts = scripts_of(head, key).values()
-                configs.append(TouchedConfig(key, config.framework, frozenset([master_file, *scripts])))
+                files = frozenset([master_file, *scripts, *_recipes_of(head, key)])
+                configs.append(TouchedConfig(key, config.framework, files))
     return configs
 
 
@@ -45,6 +46,17 @@ def engine_words(configs: Iterable[TouchedConfig]) -> set[str]:
     for config in configs:
         words.update(config.engine.split("-"))
     return words
+
+
+def _recipes_of(project: Project, key: str) -> set[str]:
+    paths = set()
+    for part in slices_of(project.catalog, key):
+        for conc in part.concs:
+            for recipe in (part.curve.recipe_at(conc), part.curve.recipe_at(conc, is_eval=True)):
+                if recipe:
+                    path, _, _selector = recipe.partition(":")
+                    paths.add(path)
+    return paths
 
 
 def _keys_of_new_entries(base: Project, head: Project) -> set[str]:
