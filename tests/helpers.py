@@ -21,6 +21,7 @@ SERVER = f"{sys.executable} -S {ROOT}/tests/scripted_server.py"
 MASTER, RUNNERS, SETTINGS = (f".github/configs/{name}.yaml" for name in ("amd-master", "runners", "sweepgate"))
 CHANGELOG = "perf-changelog.yaml"
 SCRIPT = "benchmarks/single_node/m_fp8_lab_vllm.sh"
+FOLDER = "inferencex-e2e"
 
 
 def config(key="alpha", *space, isl=8192, osl=1024, **fields):
@@ -33,6 +34,11 @@ def config(key="alpha", *space, isl=8192, osl=1024, **fields):
     entries = "".join(f"      - {{ {entry} }}\n" for entry in space or ["tp: 8, conc-start: 4, conc-end: 16"])
     workload = f"    - isl: {isl}\n      osl: {osl}\n      search-space:\n{entries}"
     return f"{text}  scenarios:\n    fixed-seq-len:\n{workload}"
+
+
+def inside(files):
+    """Files of the older layout, under their names after the move into the project folder."""
+    return {f"{FOLDER}/{name.removeprefix('.github/')}": content for name, content in files.items()}
 
 
 def small(key="alpha", *space, **fields):
@@ -104,6 +110,12 @@ class Repo:
         """Commit files, and entries added to the changelog, on a new branch."""
         self.git("checkout", "-qB", name)
         return self.commit({CHANGELOG: self.read(CHANGELOG) + add} | (files or {}))
+
+    def move_into_folder(self, *more):
+        """Move the configs, the scripts and the changelog as InferenceX did, and commit that."""
+        (self.path / FOLDER).mkdir()
+        self.git("mv", ".github/configs", "benchmarks", CHANGELOG, *more, FOLDER)
+        return self.commit(message="Move")
 
     def cli(self, *words):
         return cli(*words, cwd=self.path)

@@ -99,6 +99,13 @@ def test_the_work_tree_gets_it_once_lfs_is_installed(repo, server):
     assert provided(repo, Project.here()) == CONTENT
 
 
+def test_the_attributes_at_the_root_hold_for_the_project_folder(repo, server):
+    commit = repo.move_into_folder("data")
+    install_lfs(repo)
+    assert provided(repo, Project.here().at(commit)) == CONTENT
+    assert provided(repo, Project.here()) == CONTENT
+
+
 def test_a_copy_takes_what_is_on_this_machine_without_the_server(repo, server):
     (server / OID).unlink()
     repo.write({f".git/lfs/objects/{OID[:2]}/{OID[2:4]}/{OID}": CONTENT})

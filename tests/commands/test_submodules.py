@@ -93,3 +93,13 @@ def test_an_older_commit_runs_in_a_clone_that_has_only_the_newest_of_its_submodu
     clone.git("submodule", "update", "-q", "--init", "--depth=1")
     assert clone.run("alpha", "--head-ref", older)[0] == 0
     assert clone.read("utils/tool/version") == "two"
+
+
+def test_a_submodule_in_the_project_folder_is_fetched_and_its_move_is_no_change(repo, tool, tmp_path):
+    repo.git("checkout", "-qb", "pr")
+    moved = repo.move_into_folder("utils")
+    assert repo.planned("--affected") == []
+    repo.commit()
+    clone = clone_of(repo, tmp_path)
+    assert clone.run("alpha", "--head-ref", moved)[0] == 0
+    assert clone.read("inferencex-e2e/utils/tool/version") == "one"

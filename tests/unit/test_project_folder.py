@@ -1,21 +1,16 @@
 """The project folder: `inferencex-e2e/` or the repository's root, for each commit separately."""
 
-from helpers import SETTINGS
+from helpers import FOLDER, SETTINGS, inside
 from sweepgate.base.git import Git
 from sweepgate.config.project import Project
 from sweepgate.config.tree import Tree
 from sweepgate.launch.checkout import checked_out
 
-FOLDER = "inferencex-e2e"
 FILES = {"configs/runners.yaml": "", "configs/a-master.yaml": "", "benchmarks/a.sh": "a", "benchmarks/b.sh": "b"}
 
 
 def project_of(repo):
     return Project(Tree(Git(repo.path)))
-
-
-def inside(files):
-    return {f"{FOLDER}/{name}": text for name, text in files.items()}
 
 
 def move(repo):
@@ -83,3 +78,8 @@ def test_settings_that_stayed_under_github_are_still_read(empty_repo):
     assert project.settings.history == "kept"
     assert project.paths_changed_since(project.at(commit)) == {project.settings_file}
     assert project.at(empty_repo.commit()).settings.history == "kept"
+
+
+def test_the_thresholds_are_read_from_where_inferencex_moved_them(empty_repo):
+    empty_repo.write(inside(FILES | {"infx/evals/thresholds.yaml": '{"models": {"m": {"gsm8k": 0.5}}}'}))
+    assert project_of(empty_repo).settings.accuracy.threshold("m", "gsm8k") == 0.5

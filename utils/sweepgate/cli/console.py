@@ -5,16 +5,23 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stderr, redirect_stdout
-from typing import Any, TextIO
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, TextIO
 
 from sweepgate.base.findings import Finding, InputError
 from sweepgate.base.redaction import redact
+
+if TYPE_CHECKING:
+    from sweepgate.config.tree import Tree
 
 _FAILED = 1
 _BAD_INPUT = 2
 # As in a shell: 128 plus the number of the signal, SIGINT or SIGPIPE.
 _INTERRUPTED = 130
 _READER_GONE = 141
+
+# What the running command reads: a ref, a tree that it has at hand, or None for the work tree.
+spoken_of: "ContextVar[Tree | str | None]" = ContextVar("spoken_of", default=None)
 
 
 def say(message: object) -> None:
@@ -23,7 +30,12 @@ def say(message: object) -> None:
 
 def report(findings: Iterable[Finding]) -> None:
     """Print each finding once, however often it was found."""
-    for finding in dict.fromkeys(findings):
+    distinct = list(dict.fromkeys(findings))
+    if any(finding.file for finding in distinct):
+        from sweepgate.cli.places import as_shown  # here, so that a run without findings does not pay for it
+
+        distinct = as_shown(distinct, spoken_of.get())
+    for finding in distinct:
         say(finding)
 
 

@@ -40,7 +40,7 @@ def lab_from(args: argparse.Namespace, project: Project, question: object) -> Ab
     if args.output:
         folder = args.output
     elif args.resume:
-        folder = latest_run_path(project.git.root)
+        folder = latest_run_path(project.home_of("runs"))
     else:
-        folder = new_run_path(project.git.root)
+        folder = new_run_path(project.home_of("runs"))
     return open_lab(project, folder, question, options_from(args, resume=args.resume), TerminalProgress())

@@ -7,10 +7,11 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from importlib import import_module
 
 from sweepgate import __version__
-from sweepgate.cli.console import exit_code
+from sweepgate.cli.console import exit_code, spoken_of
 
 COMMANDS = {
     "plan": "Show the jobs that a change, or a selection of configs, asks for",
@@ -40,10 +41,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     def command() -> int:
         parser = build_parser(words[:1])
         args = parser.parse_args(words or ["--help"])
+        spoken_of.set(getattr(args, "head_ref", None))
         return int(args.run(args))
 
     with _stop_signals_interrupt():
-        return exit_code(command)
+        return copy_context().run(exit_code, command)  # a caller may run several commands
 
 
 def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:

@@ -29,7 +29,7 @@ def reuse_from(paths: list[Path], project: Project, plan: Plan, backend: Backend
             remedy = "Name a run folder. A selection goes before --reuse."
             raise usage_error(f"--reuse: there is no folder {path}", remedy)
 
-    earlier = in_folders(paths or [project.git.root / "runs"], warnings)
+    earlier = in_folders(paths or [project.home_of("runs") / "runs"], warnings)
     if not paths:
         earlier = _with_history(earlier, project, source.settings.reuse.max_age_days, warnings)
     report(warnings)

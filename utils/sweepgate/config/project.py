@@ -7,13 +7,14 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sweepgate.base.findings import InputError, Place, did_you_mean, each, usage_error
+from sweepgate.base.findings import Finding, InputError, Place, did_you_mean, each, usage_error
 from sweepgate.base.git import Git
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.document import Document, parse
 from sweepgate.config.model import validate, validate_document
 from sweepgate.config.runners import Runners
 from sweepgate.config.tree import Tree, read_file
+from sweepgate.inferencex.layout import folder as layout
 
 if TYPE_CHECKING:
     from sweepgate.config.own import Own
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 CHANGELOG = "perf-changelog.yaml"
 _SETTINGS_UNDER_GITHUB = ".github/configs/sweepgate.yaml"
-_INFERENCEX_THRESHOLDS = ("utils/evals/thresholds.yaml", "utils/evals/thresholds.json")
+_INFERENCEX_THRESHOLDS = ("infx/evals/thresholds.yaml", "utils/evals/thresholds.yaml", "utils/evals/thresholds.json")
 
 
 def fragment_folder(changelog: str) -> str:
@@ -68,6 +69,14 @@ class Project:
     def root(self) -> Path:
         """The project folder on disk. Every path of a project is relative to it."""
         return self.tree.root
+
+    def home_of(self, folder: str) -> Path:
+        """Where a folder of results lies, such as `runs`.
+
+        That is the repository's root, which is the same for every commit, unless it has moved with the project.
+        """
+        has_moved = (self.root / folder).is_dir() and not (self.git.root / folder).exists()
+        return self.root if has_moved else self.git.root
 
     def at(self, ref: str | None) -> "Project":
         """The same repository at a ref. None is the work tree."""
@@ -164,9 +173,26 @@ class Project:
         return catalog_of(documents, self.runners, self.own)
 
     def require_configs(self) -> None:
-        if not self.master_files:
-            message = f"found no *-master.yaml in configs/ or .github/configs/ of {self.root}"
-            raise usage_error(message, "Run this inside a benchmark repository, or set one up with `sweepgate init`.")
+        if self.master_files:
+            return
+        folders = "configs/" if self.tree.folder else "configs/ or .github/configs/"
+        remedy = "Run this inside a benchmark repository, or set one up with `sweepgate init`."
+        error = usage_error(f"found no *-master.yaml in {folders} of {self.root}", remedy)
+        raise InputError(*error.findings, *self.unread_configs())
+
+    def unread_configs(self) -> list[Finding]:
+        """A warning for each master file that lies where the other layout has them."""
+        if self.tree.folder:
+            message = f"this file is not read, because the project is in {self.tree.folder}/"
+            remedy = f"Move its configs to {self.tree.in_repository(self.config_folder)}/, or remove it."
+        else:
+            message = f"this file is not read, because there is no {layout.MARK}"
+            remedy = "Move the runner file and the rest of the project there too, or move these configs back."
+        warnings = []
+        for folder in layout.other_config_folders(self.tree.folder):
+            for path in self._masters_in(self.tree.from_repository(folder)):
+                warnings.append(Place(path).warning("unread-file", message, remedy))
+        return warnings
 
     def differs_from(self, commit: str | None) -> bool:
         """Whether the work tree has edits, or new configs or scripts, that the commit lacks."""

@@ -56,7 +56,7 @@ def _config_checks(project: Project, jobs: list[Job]) -> list[Check]:
 
 def _visit(project: Project, needs: Needs, options: Options, progress: Progress) -> list[Check]:
     # In the checkout, which is all that a container or a compute node is sure to see.
-    root = project.git.root
+    root = project.root
     folder = root / f".sweepgate-doctor-{secrets.token_hex(4)}"
     visit = Visit(needs=needs, options=options, pull_seconds=project.settings.deadlines.image, root=root, folder=folder)
     try:

@@ -83,7 +83,7 @@ def needs_of(project: Project, label: str, jobs: list[Job]) -> list[Needs]:
         site = runners.site_of(label, curve=job.curve, runner_name=runner_name)
         groups.setdefault(_without_model(site).model_dump_json(), []).append((job, site))
     gpus_per_node = runners.hardware_of(label).gpus_per_node
-    return [_needs_of_group(group, project.git.root, gpus_per_node) for group in groups.values()]
+    return [_needs_of_group(group, project.root, gpus_per_node) for group in groups.values()]
 
 
 def _needs_of_group(group: list[tuple[Job, Site]], root: Path, gpus_per_node: int | None) -> Needs:

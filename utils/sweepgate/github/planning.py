@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sweepgate.base.files import write_atomically, write_json
 from sweepgate.base.findings import InputError
+from sweepgate.config.places import from_repository_root
 from sweepgate.config.project import Project
 from sweepgate.github.decision import Decision, Planned, decide
 from sweepgate.github.gathering import read_gathered
@@ -38,6 +39,9 @@ def plan_sweep(workflow: Workflow, project: Project, request: Request, artifacts
     shards: dict[str, list[MatrixJob]] = {}
     if decision.action == "run":
         decision, shards = _with_timeouts(project, reuse.left_of(plan), decision, request, pairing)
+
+    findings = from_repository_root(decision.findings, project.tree)
+    decision = decision.model_copy(update={"findings": tuple(findings)})
 
     write_json(output / "plan.json", plan.as_data())
     write_json(output / "decision.json", decision.as_data())

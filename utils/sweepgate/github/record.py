@@ -19,4 +19,5 @@ def record(workflow: Workflow, project: Project, run: Run) -> str | None:
 
 
 def history_of(workflow: Workflow, project: Project) -> History:
-    return History(store_at(project.settings.history, workflow.with_token(project.git)))
+    place = project.settings.history
+    return History(store_at(place, workflow.with_token(project.git), project.home_of(place)))

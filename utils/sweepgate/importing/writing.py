@@ -25,7 +25,7 @@ _DIGEST_LENGTH = 8
 
 
 def write_import(project: Project, name: str, recipes: list[Recipe], image: str, hardware: Hardware) -> str:
-    """Write the master file `NAME-master.yaml` and all that its configs need. Returns the master file's path."""
+    """Write the master file `NAME-master.yaml` and all that its configs need. Returns its path from the root."""
     master = f"{project.config_folder}/{slug(name)}-master.yaml"
     files = {master: _marked(master_text(recipes, image))}
     for recipe in recipes:
@@ -37,7 +37,7 @@ def write_import(project: Project, name: str, recipes: list[Recipe], image: str,
     files[project.runners_file] = runners_text(project, labels, hardware)
     _require_valid_configs(project, files, master, recipes)
 
-    root = project.git.root
+    root = project.root
     for path, text in files.items():
         write_atomically(root / path, text)
     for path in SCRIPT_LIBRARY:
@@ -45,7 +45,7 @@ def write_import(project: Project, name: str, recipes: list[Recipe], image: str,
             write_atomically(root / path, template(path))
     for recipe in recipes:
         (root / recipe.script_path).chmod(0o755)
-    return master
+    return project.tree.in_repository(master)
 
 
 def _marked(body: str, shebang: str = "") -> str:
@@ -63,21 +63,22 @@ def _require_replaceable(project: Project, path: str) -> None:
     if content is None:
         return
     text = decode(content, path)
+    shown = project.tree.in_repository(path)
     mark = _MARK.search(text)
     if not mark:
-        raise usage_error(f"{path} exists, and no import wrote it", "Pass another --name, or move the file.")
+        raise usage_error(f"{shown} exists, and no import wrote it", "Pass another --name, or move the file.")
 
     text_without_mark = _MARK.sub("", text, count=1)
     is_edited = mark["digest"] != _short_digest(text_without_mark)
     if is_edited and not _is_committed(project, path, content):
-        raise usage_error(f"your edits to {path} would be lost", "Commit them first.")
+        raise usage_error(f"your edits to {shown} would be lost", "Commit them first.")
 
 
 def _is_committed(project: Project, path: str, content: bytes) -> bool:
     head = project.git.find_commit("HEAD")
     if head is None:
         return False
-    return project.git.read(head, path) == content
+    return project.git.read(head, project.tree.in_repository(path)) == content
 
 
 def _require_valid_configs(project: Project, files: dict[str, str], master: str, recipes: list[Recipe]) -> None:

@@ -28,11 +28,13 @@ def provide_lfs_files(source: Project, plan: Plan, root: Path, progress: Progres
     A file that no job names is left alone: it may be large.
     """
     _warn_of_submodules(source, plan, root, progress)
-    for path, key in _users(source, plan, root).items():
+    for name, key in _users(source, plan, root).items():
+        file = root / name
+        path = source.tree.in_repository(name)
         progress.event(f"fetching {path} from Git LFS")
         commit = source.tree.commit
-        said = _fetch_into_copy(source.git, root, path) if commit else _fetch_into_work_tree(source.git, path)
-        if pointer_at(root / path):
+        said = _fetch_into_copy(source.git, file, path) if commit else _fetch_into_work_tree(source.git, path)
+        if pointer_at(file):
             message = f"{path} is needed by {key}, and is only a Git LFS pointer"
             if said:
                 message += f" ({said})"
@@ -47,7 +49,8 @@ def _uses_lfs(attributes: Path) -> bool:
 def _users(source: Project, plan: Plan, root: Path) -> dict[str, str]:
     """By the path of each pointer that is used, the key of the first config that uses it."""
     paths = source.tree.paths
-    if not any(_uses_lfs(root / path) for path in paths if os.path.basename(path) == ".gitattributes"):
+    attributes = [path for path in source.tree.repository_paths if os.path.basename(path) == ".gitattributes"]
+    if not any(_uses_lfs(root / source.tree.from_repository(path)) for path in attributes):
         return {}
     pointers = {path for path in paths if pointer_at(root / path)}
     if not pointers:
@@ -99,7 +102,8 @@ def _warn_of_submodules(source: Project, plan: Plan, root: Path, progress: Progr
     used = {folder for job in plan.jobs for folder in reaches.of(job.curve).walk.submodules}
     for folder in sorted(with_lfs & used):
         if pointers_in(root / folder):
-            progress.event(f"warning: the submodule {folder} has Git LFS pointers; run `git lfs pull` in it")
+            path = source.tree.in_repository(folder)
+            progress.event(f"warning: the submodule {path} has Git LFS pointers; run `git lfs pull` in it")
 
 
 def _fetch_into_work_tree(git: Git, path: str) -> str:
@@ -108,9 +112,8 @@ def _fetch_into_work_tree(git: Git, path: str) -> str:
     return _summary(done.stderr or done.stdout)
 
 
-def _fetch_into_copy(git: Git, root: Path, path: str) -> str:
+def _fetch_into_copy(git: Git, target: Path, path: str) -> str:
     """Returns what git said. The content goes straight to the disk, as it may not fit in memory."""
-    target = root / path
     draft = target.with_name(f".{target.name}.lfs")
     with draft.open("wb") as file:
         done = git.call(

@@ -21,9 +21,10 @@ def provide_submodules(
     A submodule that no job names is left alone: it may be large, or private. That of InferenceX's replay harness is
     fetched apart, with `of_harness`, because only a dry run tells which jobs install it.
     """
-    for path, keys in _users(source, plan).items():
-        if (path == _HARNESS) != of_harness:
+    for folder, keys in _users(source, plan).items():
+        if (folder == _HARNESS) != of_harness:
             continue
+        path = source.tree.in_repository(folder)
         missing, complaint = _provide(source, path, root, progress)
         if path in missing:
             shown = ", ".join(keys[:_MOST_KEYS_SHOWN]) + (", ..." if len(keys) > _MOST_KEYS_SHOWN else "")
@@ -52,13 +53,14 @@ def _users(source: Project, plan: Plan) -> dict[str, list[str]]:
 
 
 def _provide(source: Project, path: str, root: Path, progress: Progress) -> tuple[list[str], str]:
-    """Returns what is still missing at `path`, and what git said about it."""
+    """Returns what is still missing at `path`, which is from the repository's root, and what git said about it."""
     git = source.git
     commit = source.tree.commit
+    whole_copy = root.parent if source.tree.folder else root
 
     def still_missing() -> list[str]:
         if commit:
-            return fetch_into_copy(git, commit, root, path)
+            return fetch_into_copy(git, commit, whole_copy, path)
         return unfetched(git, path)
 
     if not still_missing():

@@ -71,7 +71,8 @@ class History:
 
     @classmethod
     def of(cls, project: Project, place: str | None = None) -> "History":
-        return cls(store_at(place or project.settings.history, project.git))
+        place = place or project.settings.history
+        return cls(store_at(place, project.git, project.home_of(place)))
 
     @cached_property
     def names(self) -> list[str]:

@@ -47,11 +47,11 @@ class Store(Protocol):
         """Add files, given by their paths."""
 
 
-def store_at(place: str, git: Git) -> Store:
-    """`place` is `branch:NAME`, or a folder, which may be relative to the repository's root."""
+def store_at(place: str, git: Git, home: Path) -> Store:
+    """`place` is `branch:NAME`, or a folder, which may be relative to `home`."""
     if place.startswith("branch:"):
         return Branch(git, place.removeprefix("branch:"))
-    return Folder(git.root / Path(place).expanduser())
+    return Folder(home / Path(place).expanduser())
 
 
 @dataclass(frozen=True)

@@ -41,9 +41,10 @@ def not_in_commit(paths: Iterable[str], source: Project) -> set[str]:
     committed = source.git.files(head)
     lacking = set()
     for path in inside:
-        target = (root / path).resolve()
+        in_repository = source.tree.in_repository(path)
+        target = (root / in_repository).resolve()
         leads_to_other = target.is_relative_to(root) and str(target.relative_to(root)) not in committed
-        if path not in committed or leads_to_other:
+        if in_repository not in committed or leads_to_other:
             lacking.add(path)
     return lacking
 

@@ -34,6 +34,7 @@ def select(sources: Sources, selection: Selection) -> Selected:
         whole = _from_keys(sources, selection)
     if not selection.like_inferencex:
         whole.evals += promised_evals(whole, sources.read_catalog(), selection.filters)
+    whole.warnings += sources.head.unread_configs()
     return Selected(whole, narrow(whole, selection))
 
 

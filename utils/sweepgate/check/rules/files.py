@@ -19,6 +19,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
     yield from faults_of(lambda: subject.project.settings)
     yield from faults_of(lambda: subject.entries)
 
+    yield from subject.project.unread_configs()
     yield from _config_faults(subject.project)
     yield from duplicate_jobs(subject.slices)
     yield from _trace_faults(subject)

@@ -18,9 +18,9 @@ _ALWAYS_THERE = ("FETCH_HEAD", "main", "master")
 
 _FILE_WITH_COMMANDS = re.compile(
     r"""
-      .*\.(sh|slurm|dockerfile)                  # runners/launch.sh
-    | (.*/)?Dockerfile[^/]*                      # docker/Dockerfile.rocm
-    | \.github/(workflows|actions)/.*\.ya?ml     # .github/workflows/build.yml
+      .*\.(sh|slurm|dockerfile)                        # runners/launch.sh
+    | (.*/)?Dockerfile[^/]*                            # docker/Dockerfile.rocm
+    | (\.\./)?\.github/(workflows|actions)/.*\.ya?ml   # .github/workflows/build.yml
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -64,7 +64,7 @@ class _Clone:
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
-    for path in sorted(subject.project.tree.paths):
+    for path in sorted(subject.project.tree.paths_with_github):
         if not can_hold_commands(path):
             continue
         source = (subject.root / path).read_bytes()

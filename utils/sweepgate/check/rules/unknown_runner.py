@@ -35,7 +35,7 @@ class _Field(NamedTuple):
 
 def findings(subject: Subject) -> Iterator[Finding]:
     project = subject.project
-    atom_runners = project.document(ATOM_RUNNERS).root
+    atom_runners = project.document(project.tree.from_repository(ATOM_RUNNERS)).root
     known = _labels_and_nodes(project.runners) | atom_labels(atom_runners)
 
     for key, config in project.catalog.configs.items():
@@ -77,12 +77,13 @@ def atom_labels(atom_runners: Any) -> set[str]:
 
 def _label_uses(subject: Subject) -> list[LabelUse]:
     project = subject.project
+    tree = project.tree
     uses: list[LabelUse] = []
-    for path in project.tree.listing(ATOM_CATALOGUES):
+    for path in tree.listing(tree.from_repository(ATOM_CATALOGUES)):
         if path.endswith(".json"):
             text = decode(subject.read(path), path)
             uses.extend(labels_in_catalogue(path, text))
-    for path in project.tree.listing(WORKFLOWS):
+    for path in tree.listing(tree.from_repository(WORKFLOWS)):
         if path.endswith((".yml", ".yaml")):
             uses.extend(labels_in_workflow(project.document(path)))
     return uses

@@ -13,7 +13,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
     project = subject.project
     if not project.settings.github.schedule:
         return
-    workflow = project.document(_WORKFLOW).root
+    workflow = project.document(project.tree.from_repository(_WORKFLOW)).root
     # Without that file, the workflow has another name and is not known.
     if not isinstance(workflow, Map):
         return

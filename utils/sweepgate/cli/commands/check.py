@@ -12,6 +12,7 @@ from sweepgate.check.engine import check
 from sweepgate.check.rules.unknown_runner import ATOM_CATALOGUES, ATOM_RUNNERS, WORKFLOWS
 from sweepgate.cli.console import say
 from sweepgate.cli.findings import add_finding_format, print_findings
+from sweepgate.config.places import from_repository_root
 from sweepgate.config.project import Project
 
 EXAMPLES = (
@@ -57,15 +58,15 @@ def run(args: argparse.Namespace) -> int:
         _fix_links(head, base, faulty_links, args.pr)
         # A project keeps what it has read, so the edited files need a fresh one.
         findings = _check(head.at(None), base, args)
-    return print_findings(findings, args.format)
+    return print_findings(from_repository_root(findings, head.tree), args.format)
 
 
 def _has_workflows_or_atom_files(project: Project) -> bool:
     """Whether there is something to check even without configs, as in ATOM's repository."""
     tree = project.tree
-    if tree.listing(WORKFLOWS) or tree.listing(ATOM_CATALOGUES):
+    if any(tree.listing(tree.from_repository(folder)) for folder in (WORKFLOWS, ATOM_CATALOGUES)):
         return True
-    return ATOM_RUNNERS in tree.paths
+    return ATOM_RUNNERS in tree.repository_paths
 
 
 def _work_tree_of(head: Project) -> Project:
@@ -107,4 +108,5 @@ def _fix_links(head: Project, base: Project, faulty_links: set[Place], pr: int |
     faulty = [entry for entry in added if entry.place("pr-link") in faulty_links]
     link = link_for(head, pr)
     for entry in set_links(head, faulty, link):
-        say(f"{entry.place('pr-link')}: set pr-link to {link}")
+        file, line = entry.place("pr-link")
+        say(f"{Place(head.tree.in_repository(file), line)}: set pr-link to {link}")

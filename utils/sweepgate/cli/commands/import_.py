@@ -134,9 +134,10 @@ def _warn_of_losses(recipes: list[Recipe]) -> None:
 
 def _warn_of_unknown_hardware(project: Project, recipes: list[Recipe], imported: Hardware) -> None:
     labels = {recipe.runner for recipe in recipes}
+    runners_file = project.tree.in_repository(project.runners_file)
     for label in sorted(labels):
         if label not in imported and label not in project.runners.hardware:
-            say(f"warning: the hardware of `{label}` is not known; add it to {project.runners_file}")
+            say(f"warning: the hardware of `{label}` is not known; add it to {runners_file}")
 
 
 def _print_summary(recipes: list[Recipe], master: str) -> None:

@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     project = Project.here()
-    paths = args.paths or [latest_run_path(project.git.root)]
+    paths = args.paths or [latest_run_path(project.home_of("runs"))]
     head_paths = _head_paths(paths)
     base_paths = args.base or repeats_in(paths[0], "base")
     history = history_from(args, project)
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
         output = _default_output(paths)
     if output:
         inputs = _input_files([*paths, *head_paths, *base_paths], history)
-        require_not_input(output, [*inputs, project.git.root / project.settings_file])
+        require_not_input(output, [*inputs, project.root / project.settings_file])
 
     head = read_runs(head_paths)
     judgement = _judgement(head, read_runs(base_paths), history, margins)

@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
     project = Project.here()
     output = args.output
     if args.resume and not output:
-        output = latest_run_path(project.git.root)
+        output = latest_run_path(project.home_of("runs"))
 
     resumed = RunFolder(output) if args.resume and output and RunFolder(output).is_run() else None
     selected = _plan_to_run(args, project, resumed)
@@ -95,7 +95,7 @@ def run(args: argparse.Namespace) -> int:
         "follows_work_tree": _follows_work_tree(args, resumed),
     }
     options = options_from(args, resume=args.resume, parallel=args.parallel).model_copy(update=of_this_run)
-    output = output or new_run_path(project.git.root)
+    output = output or new_run_path(project.home_of("runs"))
     folder = run_plan(project, plan, output, options, TerminalProgress(), export, reuse)
     return show_results(folder, args.format)
 

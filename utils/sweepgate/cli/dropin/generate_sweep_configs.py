@@ -74,9 +74,8 @@ def _read_catalog(project: Project, config_files: list[str] | None, runner_confi
 
 
 def _locate(name: str, project: Project) -> Path:
-    """A file may be named from the current folder or from the repository's root."""
-    from_here = Path(name)
-    from_root = project.git.root / name
-    if from_root.exists() and not from_here.exists():
-        return from_root
-    return from_here
+    """A file may be named from the current folder, the project folder or the repository's root."""
+    for path in (Path(name), project.root / name, project.git.root / name):
+        if path.exists():
+            return path
+    return Path(name)

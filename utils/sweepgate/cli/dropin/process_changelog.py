@@ -5,8 +5,9 @@ import json
 from pathlib import Path
 
 from sweepgate.base.findings import Place, did_you_mean, usage_error
-from sweepgate.cli.console import report, say
+from sweepgate.cli.console import report, say, spoken_of
 from sweepgate.config.project import CHANGELOG, Project, fragment_folder
+from sweepgate.config.tree import Tree
 from sweepgate.inferencex.matrix import changelog_matrix, matrix_sizes
 from sweepgate.selection.hazards import duplicate_jobs, github_limits
 from sweepgate.selection.pipeline import select
@@ -72,22 +73,25 @@ def _parse_arguments() -> argparse.Namespace:
 def _head_with_changelog(ref: str, changelog_file: str) -> Project:
     """The repository at the ref, with the changelog that is named. That may be only a folder of fragments."""
     head = Project.here().at(ref)
-    for path in _paths_in_repository(changelog_file, head.git.root):
+    spoken_of.set(head.tree)
+    for path in _paths_in_project(changelog_file, head.tree):
         if path in head.tree.paths or head.tree.listing(fragment_folder(path)):
             return Project(head.tree, path)
     remedy = did_you_mean(changelog_file, head.tree.paths, "Commit it, or correct --changelog-file.")
     raise usage_error(f"`{ref}` has no file {changelog_file}", remedy)
 
 
-def _paths_in_repository(name: str, root: Path) -> list[str]:
-    """What a file's name can mean: a path from the current folder, or else one from the repository's root."""
+def _paths_in_project(name: str, tree: Tree) -> list[str]:
+    """What a file's name can mean: a path from the current folder, the project folder or the repository's root."""
+    root = tree.git.root
     typed = Path(name)
     absolute = typed.parent.resolve() / typed.name
     paths = []
     if absolute.is_relative_to(root):
-        paths.append(absolute.relative_to(root).as_posix())
-    paths.append(typed.as_posix())
-    return paths
+        paths.append(tree.from_repository(absolute.relative_to(root).as_posix()))
+    paths += [typed.as_posix(), tree.from_repository(typed.as_posix())]
+    # A changelog that the move left at the root is not the project's.
+    return [path for path in paths if not path.startswith("../")]
 
 
 def _warn_of_work_tree(head: Project, ref: str) -> None:
@@ -95,8 +99,8 @@ def _warn_of_work_tree(head: Project, ref: str) -> None:
     planned_from = [head.changelog_file, *head.master_files, head.runners_file]
     if head.own:
         planned_from.append(head.settings_file)
-    edited = head.git.edited(head.tree.commit, *planned_from)
+    edited = head.git.edited(head.tree.commit, *map(head.tree.in_repository, planned_from))
     if edited:
         message = f"the working tree differs from `{ref}`, which is what was planned"
         remedy = "`sweepgate plan` sees uncommitted edits."
-        report([Place(edited[0]).warning("work-tree", message, remedy)])
+        report([Place(head.tree.from_repository(edited[0])).warning("work-tree", message, remedy)])

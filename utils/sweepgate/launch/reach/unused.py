@@ -41,4 +41,5 @@ def _files_that_may_name_a_script(tree: Tree) -> set[str]:
         return {path for path in candidates if b".sh" in tree.read_once(path)}
     # Reading a commit's file takes a git process, and most hold no such name.
     found = tree.git.ask("grep", "-lzF", "-e", ".sh", tree.commit) or ""
-    return candidates & {row.removeprefix(f"{tree.commit}:") for row in found.split("\0")}
+    naming_paths = [row.removeprefix(f"{tree.commit}:") for row in found.split("\0")]
+    return candidates & {tree.from_repository(path) for path in naming_paths}
