@@ -50,6 +50,22 @@ def deployed(concs, prefill=None):
     }
 
 
+def served(concs, recipe="r.yaml", **fields):
+    """A single-node entry with a recipe, as a dict."""
+    return {"tp": 4, "conc-list": concs, "srt-recipe": recipe} | fields
+
+
+def aggregated(concs, recipe="r.yaml", **fields):
+    """A multi-node entry with a recipe and a `worker`, as a dict."""
+    return {"conc-list": concs, "srt-recipe": recipe, "worker": {"tp": 16}} | fields
+
+
+def fixed(key, *entries, **fields):
+    """An 8k1k config as YAML. Each entry is a dict."""
+    item = {"isl": 8192, "osl": 1024, "search-space": list(entries)}
+    return config(key, scenarios={"fixed-seq-len": [item]}, **fields)
+
+
 def selected(text, **options):
     """The sweep that a selection by patterns or by the generator keeps."""
     selection = Selection(**options)

@@ -2,23 +2,19 @@
 
 import pytest
 
-from helpers import config
-from planning import OFFLOAD, agentic, catalog, curve, deployed, slices
+from helpers import MASTER, config
+from planning import OFFLOAD, agentic, aggregated, catalog, curve, deployed, served, slices
+from sweepgate.config.document import parse
+from sweepgate.config.own import Own
+from sweepgate.config.project import catalog_of
 from sweepgate.plan.curves import Curve
+from sweepgate.plan.expand import expand
 from sweepgate.plan.recipe import fingerprint
 from sweepgate.selection.affected import slices_of
 
 SINGLE = "benchmarks/single_node/srt-slurm-recipes"
 MULTI = "benchmarks/multi_node/srt-slurm-recipes"
 VIDEO = [{"spec": "a.yaml", "search-space": [{"gpus": 4, "srt-recipe": "v.yaml", "conc-list": [1]}]}]
-
-
-def served(concs, recipe="r.yaml", **fields):
-    return {"tp": 4, "conc-list": concs, "srt-recipe": recipe} | fields
-
-
-def aggregated(concs, recipe="r.yaml", **fields):
-    return {"conc-list": concs, "srt-recipe": recipe, "worker": {"tp": 16}} | fields
 
 
 def ids(text):
@@ -166,3 +162,29 @@ def test_a_recipe_may_size_its_own_offloading_and_a_script_may_not():
     found = curve(agentic("a", served([1], **OFFLOAD), utilization=None))
     assert (found.id, found.agentic.total_cpu_dram_gb) == ("a/agentic/tp4-kvdram-lmcache", 0)
     assert catalog(agentic("a", {"tp": 4, "conc-list": [1], **OFFLOAD}, utilization=None)).faults
+
+
+def curve_with_own_fields(text, *names):
+    configs = catalog_of([parse(MASTER, text.encode())], None, Own(fields=list(names)))
+    [part] = expand(configs, ["a"])
+    return part.curve
+
+
+def test_a_field_that_a_fork_declared_before_sweepgate_knew_it_stays_the_forks():
+    found = curve_with_own_fields(config("a", "tp: 1, conc-list: [1], power: eco"), "power")
+    assert (found.variables, found.power) == ({"POWER": "eco"}, False)
+
+
+def test_an_own_field_of_a_worker_is_the_prefill_workers():
+    text = agentic("a", aggregated([1], worker={"tp": 8, "pool": "x"}), multinode=True)
+    assert curve_with_own_fields(text, "pool").variables == {"PREFILL_POOL": "x"}
+
+
+def test_an_unsupported_config_fails_only_a_run_of_nothing_else(repo):
+    repo.commit({MASTER: config("alpha") + config("film", scenarios={"video-generation": VIDEO})})
+    assert repo.planned("film", "alpha", "f*") == repo.planned("alpha")
+    planned = repo.cli("plan", "film")
+    assert (planned.code, planned.err.count("video-generation")) == (0, 1)
+    done = repo.cli("run", "film", "--dry-run")
+    assert done.code == 2
+    assert "film: `video-generation` is not supported" in done.err

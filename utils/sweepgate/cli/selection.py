@@ -2,6 +2,7 @@
 
 import argparse
 
+from sweepgate.base.findings import usage_error
 from sweepgate.cli.console import report, say
 from sweepgate.config.project import Project
 from sweepgate.plan.jobs import Plan
@@ -9,11 +10,16 @@ from sweepgate.selection.arguments import selection_from
 from sweepgate.selection.planner import make_plan
 
 
-def plan_from(args: argparse.Namespace, project: Project, *, commands: bool = True) -> Plan:
-    """Make the plan and print its warnings, with a note if the change gives nothing to plan."""
+def plan_from(args: argparse.Namespace, project: Project, *, commands: bool = True, to_run: bool = False) -> Plan:
+    """Make the plan and print its warnings, with a note if the change gives nothing to plan.
+
+    With `to_run`, it is an error if the plan is empty and something unsupported was selected.
+    """
     selection = selection_from(args)
     plan, warnings = make_plan(project, selection, commands=commands)
     report(warnings)
+    if to_run and not plan.jobs and any(warning.rule == "unsupported" for warning in warnings):
+        raise usage_error("nothing that is selected can be run", "Select a config with a supported scenario.")
     if selection.affected and not plan.changes:
         say("note: the change affects no config")
     elif not selection.patterns and not plan.entries and not plan.jobs:

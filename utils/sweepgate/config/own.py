@@ -16,6 +16,13 @@ _ROW_FIELDS = frozenset(
         *("duration", "total-cpu-dram-gb", "run-eval", "eval-only", "eval-conc", "eval-all-concs"),
     }
 )
+# These came after the first release. A fork that had declared one of them keeps its own meaning of it.
+_LATER_FIELDS = frozenset(
+    {
+        *("srt-recipe-dir", "srt-recipe", "eval-srt-recipe", "worker", "num-nodes", "dwdp-size", "gpus-per-worker"),
+        *("power", "cpu-power", "require-power"),
+    }
+)
 # What a script is told anyway, and what it cannot do without.
 TAKEN_VARIABLES = POINT_VARIABLES | {
     *("EXP_NAME", "MODEL_PREFIX", "FRAMEWORK", "PRECISION", "MAX_MODEL_LEN", "DISAGG", "RANDOM_RANGE_RATIO"),
@@ -97,6 +104,8 @@ class Own(Model):
 
 
 def _is_built_in(name: str) -> bool:
+    if name in _LATER_FIELDS:
+        return False
     attribute = name.replace("-", "_")
     return name in _ROW_FIELDS or any(attribute in model.model_fields for model in (Config, SearchEntry, Worker))
 

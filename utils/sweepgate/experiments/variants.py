@@ -56,12 +56,12 @@ def matching_curves(selected: Plan, offered: Plan) -> dict[str, str]:
 
 
 def _planned_run(plan: Plan) -> Run:
-    """A run that holds every curve of the plan as a point, as evals alone would not be matched."""
+    """A run that holds every task of the plan as a point, as evals alone would not be matched."""
     jobs = []
     for job in plan.jobs:
-        conc = job.tasks[0].conc
-        point = Point(id=job.curve.point_id(conc), conc=conc)
-        jobs.append(job.model_copy(update={"points": (point,), "evals": ()}))
+        concs = sorted({task.conc for task in job.tasks})
+        points = tuple(Point(id=job.curve.point_id(conc), conc=conc) for conc in concs)
+        jobs.append(job.model_copy(update={"points": points, "evals": ()}))
     return run_of(plan.with_jobs(jobs), [], "planned")
 
 
@@ -86,7 +86,10 @@ def _jobs_like(selected: Plan, offered: Plan, selected_ids: dict[str, str]) -> l
             continue
         counterpart = curve.model_copy(update={"id": selected_ids[curve.id]})
         points = [point for point in job.points if counterpart.point_id(point.conc) in selected_tasks]
-        evals = [point for point in job.evals if counterpart.eval_id(point.conc) in selected_tasks]
+        concs = sorted({task.conc for task in job.tasks})
+        evals = [
+            Point(id=curve.eval_id(conc), conc=conc) for conc in concs if counterpart.eval_id(conc) in selected_tasks
+        ]
 
         # Both sides must run the same evals, whatever the rules would choose among the variant's own points.
         if job.id == curve.id and counterpart.id in evals_by_curve:

@@ -23,7 +23,7 @@ _PREFIX_IN_NAME = re.compile(r"agg_(?P<prefix>[^_]+)_\d+k\d+k\.json")
 # By scenario: the name of a workload that has no lengths.
 _NAMED_WORKLOADS = {"agentic-coding": "agentic"}
 # By column: how a layout spells a size other than 1.
-_SIZE_NAMES = {"pp": "pp", "dcp_size": "dcp", "pcp_size": "pcp", "ep": "ep"}
+_SIZE_NAMES = {"pp": "pp", "dcp_size": "dcp", "pcp_size": "pcp", "ep": "ep", "dwdp_size": "dwdp"}
 # A row that has one of these must have it right, however healthy its other figures look.
 _ESSENTIAL_COLUMNS = ("tput_per_gpu", "output_tput_per_gpu", "median_ttft", "median_tpot")
 _NOT_USABLE = "the row is marked invalid, or holds no positive figure"

@@ -123,6 +123,8 @@ def _worker_columns(curve: Curve) -> Row:
     for role, worker in curve.workers.items():
         row[f"{role}_num_workers"] = worker.num_worker
         row[f"num_{role}_gpu"] = worker.num_worker * worker.gpus
+        if worker.dwdp_size:
+            row[f"{role}_dwdp_size"] = worker.dwdp_size
         if worker.hardware:
             row[f"{role}_hw"] = worker.hardware
     if row["num_decode_gpu"] == 0:

@@ -166,6 +166,8 @@ def _multi_node_values(job: Job, task: Point, concs: list[int]) -> dict[str, obj
             f"{prefix}_DP_ATTN": worker.dp_attn,
             f"{prefix}_HARDWARE": worker.hardware,
         }
+        if worker.dwdp_size:
+            values[f"{prefix}_DWDP_SIZE"] = worker.dwdp_size
     values["EVAL_CONC"] = ""
     if task.is_eval:
         eval_concs = [other.conc for other in job.evals]

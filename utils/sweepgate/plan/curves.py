@@ -8,7 +8,7 @@ from sweepgate.config.master import Accuracy, OwnValue, Router, Speculation, Top
 from sweepgate.config.model import Model
 from sweepgate.plan.workloads.agentic import Agentic
 from sweepgate.plan.workloads.fixed_length import FixedLength
-from sweepgate.plan.workloads.protocol import Workload
+from sweepgate.plan.workloads.protocol import EvalRules, Workload
 
 
 class Listing(Model):
@@ -22,6 +22,11 @@ class Listing(Model):
     power: bool = False
     cpu_power: bool = False
     require_power: bool = False
+
+    @property
+    def power_switches(self) -> dict[str, bool]:
+        """By their names in configs and rows."""
+        return {"power": self.power, "cpu-power": self.cpu_power, "require-power": self.require_power}
 
     @property
     def is_plain(self) -> bool:
@@ -123,6 +128,10 @@ class Curve(Model):
     def has_recipe(self) -> bool:
         """Whether srt-slurm recipes describe its servers, in place of a script."""
         return any(listing.srt_recipe for listing in self.listings or ())
+
+    @property
+    def eval_rules(self) -> EvalRules | None:
+        return self.workload.recipe_eval_rules if self.has_recipe else self.workload.eval_rules
 
     @property
     def power(self) -> bool:

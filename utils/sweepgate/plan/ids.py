@@ -1,5 +1,6 @@
 """Ids for curves: their non-default parts, and a hash of the rest only where two would collide."""
 
+import re
 from collections import defaultdict
 
 from sweepgate.base.files import digest
@@ -8,6 +9,8 @@ from sweepgate.plan.curves import Curve
 
 _HASH_DIGITS = 6
 _VARIANT_DIGITS = 12
+# `+d0xtp16-ep16-dpa`
+_IDLE_DECODE = r"\+d0xtp\d+(-(pp|dcp|pcp|ep)\d+)*(-dpa\b)?"
 
 # What a curve sets that its readable id does not show, by name.
 Settings = dict[str, object]
@@ -66,6 +69,14 @@ def readable_id(curve: Curve) -> str:
         parts.append(curve.spec_decoding)
     parts += workload.id_parts()
     return f"{curve.config_key}/{workload.name}/{'-'.join(parts)}"
+
+
+def without_idle_decode(name: str) -> str:
+    """An id or a layout without the sizes of a decode role that has no worker.
+
+    They mean nothing. A `worker` repeats its own there, and older configs have any.
+    """
+    return re.sub(_IDLE_DECODE, "", name)
 
 
 def _layout_name(curve: Curve) -> str:

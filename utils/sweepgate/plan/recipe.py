@@ -43,6 +43,13 @@ def deployment(curve: Curve) -> str:
     return digest(recipe(curve))
 
 
+def deployment_at(curve: Curve, conc: int) -> str:
+    """Like `deployment`, with what the point's own entry says, such as the name of its srt-slurm recipe."""
+    if not curve.listings:
+        return deployment(curve)
+    return digest([recipe(curve), curve.listing_at(conc).deployed])
+
+
 def fingerprint(curve: Curve) -> str:
     """InferenceX's `recipe-fingerprint`: the digest of a throughput row without `conc` and `exp-name`."""
     fields = recipe(curve) | curve.workload.fingerprint_fields()

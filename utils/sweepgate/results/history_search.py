@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
 
+from sweepgate.plan.ids import without_idle_decode
 from sweepgate.plan.jobs import Plan
 from sweepgate.results.history import History, StoredRun
 from sweepgate.results.identity import model_aliases
@@ -71,7 +72,8 @@ class _Point(NamedTuple):
     @property
     def families(self) -> set[tuple[str, str, str]]:
         """Two points can be of the same curve only if they share one of these."""
-        return {(self.gpu, self.layout, alias) for alias in model_aliases(self.model, self.model_prefix)}
+        layout = without_idle_decode(self.layout)
+        return {(self.gpu, layout, alias) for alias in model_aliases(self.model, self.model_prefix)}
 
 
 @cache

@@ -1,8 +1,9 @@
-"""The evals that sweepgate adds to those that InferenceX's rules choose."""
+"""The evals that sweepgate adds to those that InferenceX's rules choose, and those that it leaves out."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sweepgate.base.findings import Finding
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.master import Scenario
 from sweepgate.plan.curves import Slice
@@ -38,6 +39,21 @@ def promised_evals(sweep: Sweep, catalog: Catalog, filters: Filters) -> list[Sli
         if candidates:
             evals.append(max(candidates, key=_context_and_conc))
     return evals
+
+
+def skipped_vendor_suites(rows: list[Slice]) -> list[Finding]:
+    """A warning for each config of the rows on which InferenceX would run the model vendor's own tests."""
+    warnings: dict[str, Finding] = {}
+    for row in rows:
+        curve = row.curve
+        rules = curve.eval_rules
+        suite = rules.vendor_suites.get(curve.model_prefix) if rules else None
+        if suite and curve.config_key not in warnings:
+            message = f"{curve.config_key}: InferenceX's vendor suite `{suite}` is not run"
+            warnings[curve.config_key] = row.place.warning(
+                "vendor-suite", message, "sweepgate runs only lm-eval tasks."
+            )
+    return list(warnings.values())
 
 
 def _possible_evals(catalog: Catalog, key: str, scenarios: set[Scenario], filters: Filters) -> list[Slice]:

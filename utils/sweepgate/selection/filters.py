@@ -6,7 +6,7 @@ from typing import Literal
 
 from sweepgate.plan.curves import Curve, Slice
 from sweepgate.plan.expand import stepped
-from sweepgate.plan.recipe import deployment
+from sweepgate.plan.recipe import deployment, deployment_at
 from sweepgate.plan.workloads.protocol import Workload
 
 Trim = Literal["lowest", "highest"]
@@ -134,6 +134,8 @@ class Filters:
         """
         if not self.like_inferencex:
             return row.curve.id
+        if row.curve.has_recipe:  # since recipes, it compares multi-node rows too
+            return deployment_at(row.curve, row.concs[0])
         if row.curve.workers:
             return index
         return deployment(row.curve)

@@ -20,6 +20,14 @@ def keys_named(patterns: Iterable[str], catalog: Catalog) -> list[str]:
     return catalog.match_arguments(key_patterns)
 
 
+def supported_patterns(patterns: Sequence[str], catalog: Catalog) -> Sequence[str]:
+    """Without those that name only configs of which nothing is run. A warning has told why they match no id."""
+    if not catalog.unsupported:
+        return patterns
+    not_run = {key for key in catalog.unsupported if not any(catalog.configs[key].workload_items())}
+    return [pattern for pattern in patterns if not not_run.issuperset(keys_named([pattern], catalog))]
+
+
 def matching(sweep: Sweep, patterns: Sequence[str]) -> Sweep:
     """Keep the points and evals that a pattern names. Raises InputError if a pattern names none."""
     if not sweep.throughput and not sweep.evals:

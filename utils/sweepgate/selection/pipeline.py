@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sweepgate.config.master import SCENARIOS
+from sweepgate.plan.curves import Slice
 from sweepgate.plan.evals import eval_rows, mark_evals
 from sweepgate.plan.expand import expand, one_per_row
-from sweepgate.selection.extra_evals import named_evals, promised_evals
-from sweepgate.selection.patterns import keys_named, matching
+from sweepgate.selection.extra_evals import named_evals, promised_evals, skipped_vendor_suites
+from sweepgate.selection.patterns import keys_named, matching, supported_patterns
 from sweepgate.selection.selection import Selection
 from sweepgate.selection.sources import Sources
 from sweepgate.selection.sweep import Sweep, sweep_for_entries
@@ -35,7 +36,11 @@ def select(sources: Sources, selection: Selection) -> Selected:
     if not selection.like_inferencex:
         whole.evals += promised_evals(whole, sources.read_catalog(), selection.filters)
     whole.warnings += sources.head.unread_configs()
-    return Selected(whole, narrow(whole, selection))
+
+    patterns = supported_patterns(selection.patterns, sources.read_catalog())
+    kept = narrow(whole, replace(selection, patterns=patterns))
+    warnings = whole.warnings + skipped_vendor_suites(_rows_that_want_evals(kept, selection))
+    return Selected(replace(whole, warnings=warnings), replace(kept, warnings=warnings))
 
 
 def narrow(sweep: Sweep, selection: Selection) -> Sweep:
@@ -56,6 +61,17 @@ def narrow(sweep: Sweep, selection: Selection) -> Sweep:
     if selection.trim_conc:
         throughput = filters.trim(throughput, selection.trim_to)
     return replace(sweep, throughput=throughput, evals=evals)
+
+
+def _rows_that_want_evals(sweep: Sweep, selection: Selection) -> list[Slice]:
+    """The rows whose accuracy is of interest, whether or not they were chosen."""
+    if selection.no_evals:
+        return []
+    rows = list(sweep.evals)
+    for row in sweep.throughput:
+        if selection.generator or row.curve.workload.scenario in sweep.evaluated.get(row.curve.config_key, ()):
+            rows.append(row)
+    return rows
 
 
 def _from_changelog(sources: Sources, selection: Selection) -> Sweep:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from sweepgate.plan.ids import without_idle_decode
 from sweepgate.results.identity import is_same_model, is_same_workload, model_aliases
 from sweepgate.results.runs import Details, Measurement, Run, Setup
 from sweepgate.results.traffic import Traffic, differences, place_among
@@ -44,6 +45,10 @@ class _Curve:
     @property
     def offloading(self) -> tuple[str | None, int | None]:
         return self.details.offload_version, self.details.offload_gb
+
+    @property
+    def concs(self) -> set[int]:
+        return {point.conc for point in self.points}
 
     @property
     def fingerprints(self) -> set[str]:
@@ -117,9 +122,11 @@ class CurveIndex:
 
         matches: dict[_Curve, _Curve] = {}
         taken: set[_Curve] = set()
-        for is_sign in (_is_unchanged, _has_kept_its_id, _may_be_edited):
+        for is_sign in (_is_unchanged, _has_kept_its_id, _may_be_edited_at_a_point, _may_be_edited):
             for curve, lookalikes in candidates.items():
                 fitting = [known for known in lookalikes if known not in taken and is_sign(curve, known)]
+                if len(fitting) > 1:
+                    fitting = _sole_holders(curve.concs, fitting)
                 if curve not in matches and len(fitting) == 1:
                     matches[curve] = fitting[0]
                     taken.add(fitting[0])
@@ -178,6 +185,16 @@ def _only_holder(row: Measurement, siblings: list[_Curve]) -> _Curve | None:
     return holders[0] if len(holders) == 1 else None
 
 
+def _sole_holders(concs: set[int], siblings: list[_Curve]) -> list[_Curve]:
+    """The siblings that have one of the concurrencies to themselves."""
+    found: dict[_Curve, None] = {}
+    for conc in concs:
+        holders = [sibling for sibling in siblings if conc in sibling.concs]
+        if len(holders) == 1:
+            found[holders[0]] = None
+    return list(found)
+
+
 def _alike_in_offloading(curve: _Curve, fitting: list[_Curve], of_its_run: list[_Curve]) -> list[_Curve]:
     """Those that offload just as the curve does. Failing that, those that it may be an edit of, such as an upgrade."""
     exact = [known for known in fitting if known.offloading == curve.offloading]
@@ -194,7 +211,8 @@ def _alike_in_offloading(curve: _Curve, fitting: list[_Curve], of_its_run: list[
 
 
 def _aliases(setup: Setup) -> list[tuple[str, str, str]]:
-    return [(setup.gpu, setup.layout, alias) for alias in sorted(model_aliases(setup.model, setup.model_prefix))]
+    layout = without_idle_decode(setup.layout)
+    return [(setup.gpu, layout, alias) for alias in sorted(model_aliases(setup.model, setup.model_prefix))]
 
 
 def _curves_in(run: Run) -> list[_Curve]:
@@ -253,6 +271,11 @@ def _has_kept_its_id(one: _Curve, other: _Curve) -> bool:
 def _may_be_edited(one: _Curve, other: _Curve) -> bool:
     """An edit to what tells siblings apart changes the hash in the id. Then neither side knows the other's variant."""
     return _both_have_variants(one, other) and not _are_siblings(one, other)
+
+
+def _may_be_edited_at_a_point(one: _Curve, other: _Curve) -> bool:
+    """When all siblings are edited at once, as by a move to recipes, only their concurrencies tell which is which."""
+    return _may_be_edited(one, other) and not one.concs.isdisjoint(other.concs)
 
 
 def _both_have_variants(one: _Curve, other: _Curve) -> bool:

@@ -103,7 +103,7 @@ def run(args: argparse.Namespace) -> int:
 def _plan_to_run(args: argparse.Namespace, project: Project, resumed: RunFolder | None) -> Plan:
     """`--resume` with no selection continues what the folder had planned."""
     if not resumed or selection_from(args) != Selection():
-        return plan_from(args, project)
+        return plan_from(args, project, to_run=True)
     stored = resumed.plan()
     if resumed.follows_work_tree():
         return at_work_tree(stored, project)

@@ -1,6 +1,7 @@
 """Replays of recorded coding-agent sessions."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -32,6 +33,8 @@ class Agentic(Model):
     kv_offload_backend: OffloadBackend | None = None
     dram_utilization: Decimal | None = None
     total_cpu_dram_gb: int = 0
+    # The same for one decode worker. Only recipes are told it.
+    decode_cpu_dram_gb: int | None = None
     # Of one point, in seconds.
     duration: int = USUAL_SECONDS
     # None leaves the choice to the script, and then to the model's prefix.
@@ -50,6 +53,13 @@ class Agentic(Model):
         includes_middle_conc=False,
         covers_all_multi_node_concs=False,
     )
+    recipe_eval_rules: ClassVar[EvalRules] = replace(
+        eval_rules,
+        separates_decoding_modes=True,
+        separates_images=True,
+        evaluates_low_deployments=True,
+        vendor_suites={"kimik3": "kimi_tool_call_schema_full", "minimaxm3": "minimax_m3_full"},
+    )
 
     @classmethod
     def from_config(cls, item: AgenticItem, entry: SearchEntry, hardware: Hardware) -> Self:
@@ -62,6 +72,8 @@ class Agentic(Model):
             assert server  # config.consistency refuses a config without one
             fields["dram_utilization"] = item.dram_utilization
             fields["total_cpu_dram_gb"] = offload_memory_gb(server.gpus, item.dram_utilization, hardware)
+            if entry.srt_recipe and entry.decode and entry.decode.num_worker:
+                fields["decode_cpu_dram_gb"] = offload_memory_gb(entry.decode.gpus, item.dram_utilization, hardware)
         return cls(**fields)
 
     @property
@@ -126,6 +138,8 @@ class Agentic(Model):
             "DURATION": self.duration,
             FAILED_SHARE_VARIABLE: "0.10",
         }
+        if self.decode_cpu_dram_gb:
+            variables["DECODE_CPU_DRAM_GB"] = self.decode_cpu_dram_gb
         if self.traces:
             variables["TRACES"] = self.traces
         if self.traces and self.traces.startswith(LOADER_PREFIX):

@@ -60,6 +60,10 @@ class FixedLength:
             return _EVAL_RULES
         return None
 
+    @property
+    def recipe_eval_rules(self) -> EvalRules | None:
+        return self.eval_rules
+
     def seconds_asked_by(self, variables: Mapping[str, str]) -> int:
         return 0
 

@@ -1,7 +1,7 @@
 """What the rest of sweepgate may ask of a curve's traffic, without knowing which kind it is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
 from sweepgate.config.master import Scenario
@@ -26,6 +26,12 @@ class EvalRules:
     includes_middle_conc: bool
     # Whether "all evals" means each concurrency of a multi-node deployment. Otherwise it means the highest.
     covers_all_multi_node_concs: bool
+    # Whether single-node rows that differ in their image get evals of their own.
+    separates_images: bool = False
+    # Whether a model whose multi-node rows are all too low for an eval gets one all the same.
+    evaluates_low_deployments: bool = False
+    # By model prefix, a further eval that InferenceX runs and sweepgate does not.
+    vendor_suites: Mapping[str, str] = field(default_factory=dict)
 
 
 class Workload(Protocol):
@@ -71,6 +77,10 @@ class Workload(Protocol):
     @property
     def eval_rules(self) -> EvalRules | None:
         """How evals are chosen among this workload's rows, or None if the rules choose none of them."""
+
+    @property
+    def recipe_eval_rules(self) -> EvalRules | None:
+        """The same for configs with srt-slurm recipes, by InferenceX's rules of that later time."""
 
     def seconds_asked_by(self, variables: Mapping[str, str]) -> int:
         """Like `planned_seconds`, for a script that is given these variables. They may ask for another length."""
