@@ -35,7 +35,7 @@ def select(sources: Sources, selection: Selection) -> Selected:
         whole = _from_keys(sources, selection)
     if not selection.like_inferencex:
         whole.evals += promised_evals(whole, sources.read_catalog(), selection.filters)
-    whole.warnings += sources.head.unread_configs()
+    whole.warnings += sources.unread_configs()
 
     patterns = supported_patterns(selection.patterns, sources.read_catalog())
     kept = narrow(whole, replace(selection, patterns=patterns))

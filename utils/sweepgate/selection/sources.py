@@ -24,12 +24,17 @@ class Sources:
         self.head = project.at(selection.head_ref) if selection.head_ref else project
         self._selection = selection
         self._catalog = catalog
+        self._reads_other_files = catalog is not None
 
     def read_catalog(self) -> Catalog:
         if self._catalog is None:
             self.head.require_configs()
             self._catalog = self.head.catalog
         return self._catalog
+
+    def unread_configs(self) -> list[Finding]:
+        """Warnings about the head's master files that are not read. A caller that names its own files needs none."""
+        return [] if self._reads_other_files else self.head.unread_configs()
 
     @cached_property
     def base(self) -> Project | None:
