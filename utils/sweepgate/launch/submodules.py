@@ -56,7 +56,7 @@ def _provide(source: Project, path: str, root: Path, progress: Progress) -> tupl
     """Returns what is still missing at `path`, which is from the repository's root, and what git said about it."""
     git = source.git
     commit = source.tree.commit
-    whole_copy = root.parent if source.tree.folder else root
+    whole_copy = (root / source.tree.from_repository("")).resolve()
 
     def still_missing() -> list[str]:
         if commit:
