@@ -4,13 +4,17 @@ import pytest
 
 from made_up import point_result
 from made_up_jobs import job
-from planning import OFFLOAD, agentic, aggregated, curve, deployed, evals, fixed, rows, selected, served
+from planning import OFFLOAD, agentic, aggregated, catalog, curve, deployed, evals, fixed, rows, selected, served
+from sweepgate.base.findings import COMMAND_LINE, InputError
 from sweepgate.config.runners import Hardware
+from sweepgate.inferencex.matrix import eval_row, throughput_row
 from sweepgate.inferencex.reading_rows import measurement_of_row
 from sweepgate.inferencex.result_rows import benchmark_row
 from sweepgate.launch.variables import script_variables
-from sweepgate.plan.evals import eval_rows
+from sweepgate.plan.evals import eval_rows, mark_evals
+from sweepgate.plan.expand import expand, one_per_row
 from sweepgate.results.measurements import setup_of
+from sweepgate.selection.append_only import added_slices
 
 
 def chosen(text, everything=False):
@@ -94,3 +98,34 @@ def test_a_launcher_is_told_dwdp_and_the_memory_of_a_decode_worker():
     its_job = job(curve(agentic("a", entry, multinode=True, disagg=True)))
     told = script_variables(its_job, its_job.points[0], [1], Hardware(), "lab_0")
     assert (told["PREFILL_DWDP_SIZE"], told["TOTAL_CPU_DRAM_GB"], told["DECODE_CPU_DRAM_GB"]) == ("4", "419", "838")
+
+
+def test_rows_say_what_their_own_entry_says():
+    text = agentic("a", served([1], "x.yaml"), served([2], "y.yaml", **{"require-power": True, "cpu-power": True}))
+    first, second = (throughput_row(part) for part in rows(text))
+    assert first["srt-recipe"] == "benchmarks/single_node/srt-slurm-recipes/x.yaml"
+    assert not {"power", "cpu-power", "require-power", "node-count", "eval-suite"} & first.keys()
+    assert (second["srt-recipe"][-6:], second["require-power"], second["cpu-power"]) == ("y.yaml", True, True)
+    [evaluated] = (eval_row(part) for part in eval_rows(rows(text), everything=False))
+    assert (evaluated["eval-framework"], evaluated["eval-suite"], evaluated["cpu-power"]) == ("lm-eval", "", True)
+    assert "require-power" not in evaluated
+
+
+def test_a_multi_node_row_has_both_recipes_and_its_nodes():
+    entry = aggregated([16], power=True, **{"num-nodes": 5, "eval-srt-recipe": "e.yaml"})
+    [row] = (throughput_row(part) for part in mark_evals(rows(fixed("a", entry, multinode=True))))
+    assert row["eval-srt-recipe"] == "benchmarks/multi_node/srt-slurm-recipes/e.yaml"
+    assert (row["node-count"], row["power"], row["eval-framework"]) == (5, True, "lm-eval")
+    assert (row["prefill"]["num-worker"], row["decode"]["num-worker"], row["decode"]["tp"]) == (1, 0, 16)
+
+
+def test_a_second_recipe_at_a_concurrency_can_be_appended_and_another_recipe_for_it_cannot():
+    def appended(*entries):
+        head = catalog(fixed("a", *entries))
+        base = catalog(fixed("a", served([1], "x.yaml")))
+        return added_slices(one_per_row(expand(head, ["a"])), {"a": {"fixed-seq-len"}}, base, head, COMMAND_LINE)
+
+    [added] = appended(served([1], "x.yaml"), served([1], "y.yaml"))
+    assert added.curve.recipe_at(1).endswith("y.yaml")
+    with pytest.raises(InputError, match="changed or was removed"):
+        appended(served([1, 2], "y.yaml"))

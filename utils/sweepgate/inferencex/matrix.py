@@ -3,7 +3,7 @@
 from typing import Any
 
 from sweepgate.inferencex.matrix_formats import eval_fields, row_format
-from sweepgate.plan.curves import Curve, Slice
+from sweepgate.plan.curves import Curve, Listing, Slice
 from sweepgate.plan.recipe import fingerprint, recipe
 
 Row = dict[str, Any]
@@ -26,6 +26,7 @@ def eval_row(part: Slice) -> Row:
     fields = _common_fields(part)
     fields |= eval_fields(part)
     fields["eval-only"] = True
+    fields.pop("require-power", None)
     return fields
 
 
@@ -80,7 +81,20 @@ def _common_fields(part: Slice) -> Row:
         fields["conc"] = part.concs[0]
     named_conc = part.named_conc or part.concs[0]
     fields["exp-name"] = curve.workload.experiment_name(curve, named_conc)
+    if curve.listings:
+        fields |= _listing_fields(curve.listing_at(part.concs[0]))
     return fields
+
+
+def _listing_fields(listing: Listing) -> Row:
+    """Each is there only where it is set."""
+    fields: Row = {
+        "srt-recipe": listing.srt_recipe,
+        "eval-srt-recipe": listing.eval_srt_recipe,
+        "node-count": listing.node_count,
+        **listing.power_switches,
+    }
+    return {name: value for name, value in fields.items() if value}
 
 
 def _eval_list_of(curve: Curve) -> str:

@@ -63,4 +63,6 @@ def eval_fields(part: Slice) -> dict[str, Any]:
         fields["eval-all-concs"] = True
     elif part.curve.workers and part.eval_concs:
         fields["eval-conc"] = part.eval_concs[0]
+    if part.eval_concs and part.curve.has_recipe:
+        fields |= {"eval-framework": "lm-eval", "eval-suite": ""}
     return fields

@@ -8,7 +8,7 @@ from sweepgate.config.catalog import Catalog
 from sweepgate.config.master import SCENARIOS, Scenario
 from sweepgate.plan.curves import Slice
 from sweepgate.plan.expand import expand
-from sweepgate.plan.recipe import deployment
+from sweepgate.plan.recipe import deployment_at
 
 
 class _Measurement(NamedTuple):
@@ -93,8 +93,7 @@ def _content(catalog: Catalog, key: str) -> object:
 
 
 def _measurements(part: Slice) -> list[_Measurement]:
-    its_deployment = deployment(part.curve)
-    return [_Measurement(part.curve.config_key, its_deployment, conc) for conc in part.concs]
+    return [_Measurement(part.curve.config_key, deployment_at(part.curve, conc), conc) for conc in part.concs]
 
 
 def _point_ids(slices: list[Slice]) -> dict[_Measurement, str]:
