@@ -29,6 +29,11 @@ def test_a_recipe_lies_in_the_folder_of_its_kind_below_the_configs_folder():
     assert nested.recipe_at(1) == f"{SINGLE}/m/e/x/r.yaml:zip_override_c[0]"
 
 
+@pytest.mark.parametrize("selector", ["override_tp4_*", "zip_override_tp?_ep1*", "*mtp*", "zip_override_all"])
+def test_a_selector_may_name_several_variants(selector):
+    assert curve(agentic("a", served([1], f"r.yaml:{selector}"))).recipe_at(1) == f"{SINGLE}/r.yaml:{selector}"
+
+
 def test_a_curve_with_a_script_has_no_recipe_and_stores_nothing_new():
     found = curve(agentic("a", deployed([1]), multinode=True))
     assert (found.has_recipe, found.recipe_at(1), found.node_count, found.power) == (False, None, None, False)
@@ -107,7 +112,7 @@ DISAGG = {"multinode": True, "disagg": True}
         ([served([1], "../r.yaml")], {}, "srt-recipe: '../r.yaml' is not"),
         ([served([1], "/r.yaml")], {}, "srt-recipe: '/r.yaml' is not"),
         ([served([1], "r.yaml:")], {}, "srt-recipe: '' is not a selector"),
-        ([served([1], "r.yaml:zip_override_a")], {}, "is not a selector"),
+        ([served([1], "r.yaml:override_a[0]")], {}, "is not a selector"),
         ([served([1])], {"srt-recipe-dir": "a/../.."}, "srt-recipe-dir: 'a/../..' is not"),
         ([served([1])], {"script": "a.sh"}, "script: cannot be combined with recipes"),
         ([served([1])], {"driver": "script"}, "driver: cannot be combined with recipes"),

@@ -11,8 +11,12 @@ from sweepgate.config.values import Text
 SINGLE_NODE_RECIPES = "benchmarks/single_node/srt-slurm-recipes"
 MULTI_NODE_RECIPES = "benchmarks/multi_node/srt-slurm-recipes"
 
-# `base`, `override_tp8` or `zip_override_concurrency[0]`
-_SELECTOR = r"base|override_[\w-]+|zip_override_[\w-]+\[\d+\]"
+_SELECTOR = (
+    r"base"
+    r"|override_[\w-]+"  # override_tp8
+    r"|zip_override_[\w-]+(\[\d+\])?"  # zip_override_concurrency[0], or all of that block
+    r"|[\w-]*[*?][\w*?-]*"  # override_tp4_*
+)
 
 
 def recipe_path(name: str, folder: str | None, *, multinode: bool) -> str:
@@ -36,7 +40,8 @@ def _require_file_and_selector(name: str) -> str:
     file, colon, selector = name.partition(":")
     _require_plain_path(file)
     if colon and not re.fullmatch(_SELECTOR, selector, re.ASCII):
-        raise Fault(f"{selector!r} is not a selector", "Use `base`, `override_NAME` or `zip_override_NAME[INDEX]`.")
+        remedy = "Use `base`, `override_NAME`, `zip_override_NAME[INDEX]`, or a pattern such as `override_tp4_*`."
+        raise Fault(f"{selector!r} is not a selector", remedy)
     return name
 
 
