@@ -1,12 +1,22 @@
 """A runner file that describes its clusters, and the `hardware` and `launch` that follow from it."""
 
+import subprocess
+
 import pytest
 
+import made_up
+from made_up_jobs import context, job, session, step
 from sweepgate.base.findings import InputError
 from sweepgate.config.document import parse
 from sweepgate.config.model import validate_document
-from sweepgate.config.runners import Runners
+from sweepgate.config.runners import Runners, Site
 from sweepgate.plan.curves import Curve
+from sweepgate.run import job as running
+from sweepgate.run.backends.docker import Docker
+from sweepgate.run.backends.host import Host
+from sweepgate.run.backends.protocol import ScriptRun
+from sweepgate.run.backends.pyxis import Pyxis
+from sweepgate.run.run_warnings import run_warnings
 
 FILE = """\
 labels:
@@ -96,7 +106,7 @@ def test_a_cluster_says_how_jobs_start():
     assert site.mounts == ("/site/models:/models", "/site/tools:/tools")
     assert site.env == {"TRAFFIC_CLASS": "96"}
     assert site.fabric == {"rdma-devices": "ib0,ib1", "rdma-tc": "96"}
-    assert site.before == ("CARDS=ib0,ib1 timeout 90 bash hooks/east.sh",)
+    assert site.host_setup == ("CARDS=ib0,ib1 timeout 90 bash hooks/east.sh",)
     assert site.visible_devices == "ROCR_VISIBLE_DEVICES"
     assert site.preamble == ("export CACHE=/tmp/$SLURM_JOB_ID",)
 
@@ -136,7 +146,7 @@ launch:
     sbatch-args: [--qos=high]
     mounts: [/my/tools:/tools]
     env: {{EXTRA: 1}}
-    before: []
+    host-setup: []
 """
 
 
@@ -145,7 +155,7 @@ def test_an_own_entry_wins_field_by_field_also_after_it_was_stored():
     stored = Runners.model_validate(runners.as_data(), extra="ignore")
     site = stored.site_of(EAST, curve=curve())
     assert site == runners.site_of(EAST, curve=curve())
-    assert (site.backend, site.container, site.model_cache, site.before) == ("slurm", "docker", "/mine", ())
+    assert (site.backend, site.container, site.model_cache, site.host_setup) == ("slurm", "docker", "/mine", ())
     assert (site.sbatch_args[0], site.sbatch_args[-1]) == ("--partition=gpus", "--qos=high")
     assert site.srun_args == ("--mpi=none",)
     assert site.mounts == ("/site/models:/models", "/my/tools:/tools")
@@ -156,7 +166,7 @@ def test_an_own_entry_wins_field_by_field_also_after_it_was_stored():
 def test_without_slurm_only_the_folders_that_this_machine_has_are_used(tmp_path, backend):
     site = read(FILE.replace("/site/tools", str(tmp_path))).site_of(EAST, backend, curve("org/Big"))
     assert site.mounts == (f"{tmp_path}:/tools",)
-    assert (site.model_cache, site.model_path, site.before, site.preamble) == (None, None, (), ())
+    assert (site.model_cache, site.model_path, site.host_setup, site.preamble) == (None, None, (), ())
     assert site.fabric["rdma-tc"] == site.env["TRAFFIC_CLASS"] == "96"
 
 
@@ -191,3 +201,32 @@ def test_a_mistake_is_reported_at_its_line(old, new, message):
     (finding,) = raised.value.findings
     assert message in finding.message + finding.remedy
     assert finding.line == FILE[: FILE.index(old)].count("\n") + 1
+
+
+def test_what_a_cluster_gives_only_under_slurm_is_named_without_it():
+    of_job = job(made_up.curve(runner=EAST, model="org/Big"))
+    assert run_warnings([of_job], read(), None) == []
+    [warning] = run_warnings([of_job], read(), "local")
+    assert "host-setup, preamble, model-cache, model-path, mounts" in warning.message
+
+
+@pytest.mark.parametrize(("gets_own_nodes", "ran"), [(False, ["host-setup", "before"]), (True, ["before"])])
+def test_the_host_setup_runs_only_on_nodes_that_are_ours(tmp_path, monkeypatch, gets_own_nodes, ran):
+    names = []
+    monkeypatch.setattr(running, "run_site_step", lambda name, *_: names.append(name))
+    of_job = job()
+    lab = read("launch: {lab: {host-setup: drain, before: mine}}")
+    its_session = session(context(tmp_path, of_job, lab=lab))
+    its_session.gets_own_nodes = gets_own_nodes
+    running._SiteSteps().begin(its_session, step(of_job.points[0]))
+    assert names == ran
+
+
+def test_the_preamble_runs_before_the_script_in_every_back_end(tmp_path):
+    (tmp_path / "my script.sh").write_text("echo $CACHE")
+    site = Site(preamble=["export CACHE=/tmp/$JOB  # by job"])
+    run = ScriptRun(tmp_path, "my script.sh", "image", {"JOB": "7"}, gpus=1)
+    command = Host(site).start(run)
+    assert subprocess.check_output(command.words, cwd=command.cwd, env=command.env, text=True) == "/tmp/7\n"
+    assert Pyxis(site).start(run).words[-3:] == command.words
+    assert "export CACHE" in " ".join(Docker(site).start(run).words)

@@ -49,6 +49,22 @@ def fetch_into_copy(git: Git, commit: str, folder: Path, path: str) -> list[str]
     return _export(git, commit, folder, git.root, fetch=True, only=path)
 
 
+def make_repository_in_copy(git: Git, commit: str, folder: Path, path: str) -> None:
+    """Make the exported submodule at `path` a repository of its own, whose HEAD is the commit that `commit` pins."""
+    for submodule in submodules_at(git, commit):
+        target = folder / submodule.path
+        if submodule.path != path or (target / ".git").exists():
+            continue
+        clone = _clone_with_commit(_clones(git, submodule, git.root, target), submodule.commit, fetch=False)
+        if not clone:
+            continue
+        # Named outright, as a hook's environment would point git at the user's own repository.
+        copy = Git(target, {**git.env, "GIT_DIR": str(target / ".git"), "GIT_WORK_TREE": str(target)})
+        copy.run("init", "--quiet")
+        copy.run("fetch", "--quiet", "--depth=1", clone.env["GIT_DIR"], submodule.commit)
+        copy.run("update-ref", "--no-deref", "HEAD", submodule.commit)
+
+
 def _export(git: Git, commit: str, folder: Path, work_tree: Path, *, fetch: bool, only: str = "") -> list[str]:
     missing = []
     for submodule in submodules_at(git, commit):

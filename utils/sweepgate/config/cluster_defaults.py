@@ -9,7 +9,7 @@ Settings = dict[str, Any]
 _MAPPINGS = ("env", "fabric")
 _LISTS = ("sbatch_args", "srun_args", "mounts")
 # They are written for a node inside an allocation.
-_ONLY_UNDER_SLURM = ("before", "preamble")
+_ONLY_UNDER_SLURM = ("host_setup", "preamble")
 _PYXIS_OPTIONS = ("--container-", "--no-container-")
 
 

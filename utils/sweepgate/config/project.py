@@ -12,6 +12,7 @@ from sweepgate.base.git import Git
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.document import Document, parse
 from sweepgate.config.model import validate, validate_document
+from sweepgate.config.runner_sections import with_sections_of
 from sweepgate.config.runners import Runners
 from sweepgate.config.tree import Tree, read_file
 from sweepgate.inferencex.layout import folder as layout
@@ -135,7 +136,16 @@ class Project:
 
     @cached_property
     def runners(self) -> Runners:
-        return validate_document(Runners, self.document(self.runners_file))
+        """With the entries that the settings have for it, and InferenceX's launcher if the project has that."""
+        runners = validate_document(Runners, self.document(self.runners_file))
+        if self._settings_name("hardware") or self._settings_name("launch"):
+            runners = with_sections_of(parse(self.settings_file, self._settings_text), runners, self.runners_file)
+        if not runners.default_launcher and self.tree.listing("infx/launch"):
+            # Here, so that the older layout does not pay for it.
+            from sweepgate.inferencex.layout.launcher import COMMAND
+
+            runners = runners.model_copy(update={"default_launcher": COMMAND})
+        return runners
 
     @cached_property
     def settings(self) -> "Settings":
@@ -154,10 +164,9 @@ class Project:
     @cached_property
     def own(self) -> "Own | None":
         """The `own` section of the settings. It is read alone, so that a fault in another section blocks no plan."""
-        data = self.tree.read(self.settings_file) or b""
-        if not re.search(rb"\bown\b", data.replace(b"\0", b"")):  # UTF-16 has NULs between the letters
+        if not self._settings_name("own"):
             return None
-        document = parse(self.settings_file, data)
+        document = parse(self.settings_file, self._settings_text)
         if not isinstance(document.root, dict) or document.root.get("own") is None:
             return None
         if "own" in document.duplicates:
@@ -211,6 +220,15 @@ class Project:
         if has_subfolder and self.tree.read(self.settings_file) != base.tree.read(base.settings_file):
             changed.add(self.settings_file)
         return changed
+
+    @cached_property
+    def _settings_text(self) -> bytes:
+        return self.tree.read(self.settings_file) or b""
+
+    def _settings_name(self, word: str) -> bool:
+        """Whether the settings have the word anywhere, which is much quicker to tell than to parse them."""
+        text = self._settings_text.replace(b"\0", b"")  # UTF-16 has NULs between the letters
+        return bool(re.search(rf"\b{word}\b".encode(), text))
 
     def _at_commit(self, commit: str | None) -> "Project":
         return Project(Tree(self.git, commit), self.changelog_file)

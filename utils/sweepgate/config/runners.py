@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -67,9 +68,14 @@ class Site(Model):
     exclusive: bool = Field(True, description="Whether a Slurm job gets its nodes to itself, with all of their CPUs.")
     sbatch_args: Lines = Field((), description="More arguments for `sbatch`.")
     srun_args: Lines = Field((), description="More arguments for `srun`.")
-    launcher: Lines = Field((), description="The command for CONFIG_FILE and self-driven multi-node jobs.")
+    launcher: Lines = Field(
+        (), description="The command for multi-node recipes, CONFIG_FILE and self-driven multi-node jobs."
+    )
     launcher_for: Literal["multi-node", "all"] = Field(
-        "multi-node", description="With `all`, `launcher` also starts the single-node jobs of InferenceX's scripts."
+        "multi-node", description="With `all`, `launcher` also starts single-node recipes and InferenceX's scripts."
+    )
+    host_setup: Lines = Field(
+        (), description="Like `before`, and ahead of it, but not for a job that gets its own nodes."
     )
     before: Lines = Field((), description="Lines of bash to run on a job's nodes first, outside any container.")
     after: Lines = Field((), description="Lines of bash to run there when the job has ended, well or badly.")
@@ -127,6 +133,12 @@ class Site(Model):
             return [f"--gres=gpu:{self.gpu_type}:{gpus}"]
         return [f"--gres=gpu:{gpus}"]
 
+    def script_arguments(self, script: str) -> list[str]:
+        """What bash is given to run a script of the checkout."""
+        if not self.preamble:
+            return [f"./{script}"]
+        return ["-c", "\n".join([*self.preamble, f"exec bash ./{shlex.quote(script)}"])]
+
     def variables(self, of_point: dict[str, str]) -> dict[str, str]:
         """A script's variables: the site's, under those of its point and config."""
         if not self.model_path:
@@ -146,8 +158,8 @@ class Site(Model):
             identity += [self.model_cache, self.model_path, self.replace_model]
             identity += [self.workspace, self.mounts, self.mount_home, self.docker_args]
             identity += [self.before, self.launcher]
-        if self.fabric or self.preamble:
-            identity += [self.fabric, self.preamble]
+        if self.fabric or self.host_setup or self.preamble:
+            identity += [self.fabric, self.host_setup, self.preamble]
         return identity
 
     def all_overrides(self) -> Iterator["Override"]:
@@ -199,6 +211,10 @@ class Runners(Model):
     launch: dict[Label, Site] = Field({}, description="How jobs start on a label's nodes.")
     clusters: dict[str, Any] = Field(
         {}, description="InferenceX's records of its clusters. They give defaults for `hardware` and `launch`."
+    )
+    default_launcher: Lines = Field(
+        (),
+        description="For the recipes of labels with no `launcher`. Default: InferenceX's, if `infx/launch` is there.",
     )
 
     @model_validator(mode="before")
@@ -279,10 +295,12 @@ class Runners(Model):
         """
         node = self.known_node(label, runner_name) or next(iter(self.nodes(label)), "")
         site = self._stated_site(label, node, curve, backend)
-        changes = {
+        changes: dict[str, object] = {
             "backend": backend or site.backend,
             "gpu_vendor": site.gpu_vendor or self._guess_vendor(label),
         }
+        if curve and curve.has_recipe and (curve.workers or site.launcher_for == "all"):
+            changes["launcher"] = site.launcher or self.default_launcher
         if site.model_path and curve:
             path = site.model_path.replace(MODEL_NAME, curve.model.rpartition("/")[2])
             changes["model_path"] = os.path.expanduser(path)
@@ -323,13 +341,31 @@ class Runners(Model):
                 return runner_name
         return None
 
+    def node_in_cluster(self, label: str, runner_name: str | None) -> str | None:
+        """A node that says in which cluster a job runs: the runner, or else the first of a label of one cluster."""
+        if not self._clusters:
+            return None
+        node = self.known_node(label, runner_name)
+        if node in self._clusters.cluster_labels:
+            return node
+        if len(self._clusters.labels_behind(label)) != 1:
+            return None
+        return next(node for node in self.nodes(label) if node in self._clusters.cluster_labels)
+
+    def cluster_records(self, label: str) -> list[Any]:
+        """Those of the clusters that the label's jobs may run in, as they are written."""
+        if not self._clusters:
+            return []
+        return [self._clusters.records[other] for other in self._clusters.labels_behind(label)]
+
     def _stated_site(self, label: str, node: str, curve: Served | None, backend: BackendName | None = None) -> Site:
         """The label's own entry, with its overrides, over what the node's cluster says."""
         entry = self._entry_of(label)
         site = entry.overridden(entry.overrides, curve, node)
         if not self._clusters:
             return site
-        model = curve.model if curve else ""
+        # A launcher finds the staged weights itself, by the model's name.
+        model = curve.model if curve and site.launcher_for != "all" else ""
         of_cluster = self._clusters.settings_of(label, node, model, is_multi_node=bool(curve and curve.workers))
         own = {name: getattr(site, name) for name in site.model_fields_set}
         return site.model_copy(update=combined(of_cluster, own, backend))

@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 from sweepgate.config.model import Model
 from sweepgate.config.own import Own
 from sweepgate.config.policy import Policy
+from sweepgate.config.runners import Hardware, Site
 from sweepgate.config.signatures import Signature
-from sweepgate.config.values import Count, Seconds, Share, Text
+from sweepgate.config.values import Count, Label, Seconds, Share, Text
 
 # The rules of `sweepgate check` that can be switched off.
 Rule = Literal[
@@ -114,4 +115,6 @@ class Settings(Model):
     deadlines: Deadlines = Field(Deadlines(), description="Seconds that each phase of a job may take.")
     replay: ReplaySettings = Field(ReplaySettings(), description="Options of agentic replays.")
     reuse: ReuseSettings = Field(ReuseSettings(), description="Which earlier results may stand in for new ones.")
+    hardware: dict[Label, Hardware] = Field({}, description="As in `runners.yaml`, if that must not have it.")
+    launch: dict[Label, Site] = Field({}, description="As in `runners.yaml`, if that must not have it.")
     own: Own | None = Field(None, description="Values and fields that this repository adds to its configs.")

@@ -8,6 +8,7 @@ from sweepgate.base.progress import Progress
 from sweepgate.config.project import Project
 from sweepgate.doctor.checks import Check, failed, not_tried, warning
 from sweepgate.doctor.hub import hub_checks
+from sweepgate.doctor.launcher import launcher_checks
 from sweepgate.doctor.needs import Needs, jobs_of, needs_of
 from sweepgate.doctor.node import node_checks
 from sweepgate.doctor.slurm import slurm_checks
@@ -24,6 +25,7 @@ def examine(project: Project, label: str, options: Options, progress: Progress) 
     started_by_us = [job for job in jobs if not driver_of(job).gets_own_nodes(job)]
     checks = _config_checks(project, jobs)
     if len(started_by_us) < len(jobs):
+        checks += launcher_checks(project, [job for job in jobs if driver_of(job).gets_own_nodes(job)])
         others = count(len(jobs) - len(started_by_us), "job")
         checks.append(not_tried("launcher", f"a launcher or the script itself finds the nodes of {others}"))
 
@@ -34,7 +36,7 @@ def examine(project: Project, label: str, options: Options, progress: Progress) 
         configs = needs.configs if len(all_needs) > 1 else ()
         for check in _visit(project, needs, options, progress):
             checks.append(check.model_copy(update={"configs": configs}))
-        if needs.site.before or needs.site.after:
+        if needs.site.host_setup or needs.site.before or needs.site.after:
             checks.append(not_tried("before-after", "the site's own steps need a job's variables"))
         models += needs.hub_models
     if all_needs:

@@ -12,6 +12,11 @@ def takes_single_node(curve: Curve, site: Site) -> bool:
     return site.launcher_for == "all" and not curve.workers and not curve.script
 
 
+def takes_recipe(curve: Curve, site: Site) -> bool:
+    """We start no multi-node recipe ourselves."""
+    return curve.has_recipe and (bool(curve.workers) or takes_single_node(curve, site))
+
+
 def launcher_files(curve: Curve, site: Site, tree: Tree) -> set[str]:
     """The repository's files behind the launcher of a single-node curve. There are none if the back end starts it."""
     if not takes_single_node(curve, site):

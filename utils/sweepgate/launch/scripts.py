@@ -9,7 +9,7 @@ from sweepgate.config.master import Scenario
 from sweepgate.config.project import Project
 from sweepgate.config.runners import Runners
 from sweepgate.config.tree import Tree
-from sweepgate.launch.launchers import takes_single_node
+from sweepgate.launch.launchers import takes_recipe, takes_single_node
 from sweepgate.launch.reach.names import files_named
 from sweepgate.launch.reach.walk import files_reached
 from sweepgate.plan.curves import Curve, Slice
@@ -168,6 +168,8 @@ def jobs_in(project: Project, throughput: list[Slice], evals: Sequence[Slice] = 
 
     def script_and_driver(curve: Curve) -> tuple[str | None, DriverName]:
         if needs_launcher(curve):
+            return None, "launcher"
+        if curve.has_recipe and takes_recipe(curve, project.runners.site_of(curve.runner, curve=curve)):
             return None, "launcher"
         gpu = project.runners.gpu_word(curve.runner)
         script = find_script(curve, gpu, project.tree.paths)

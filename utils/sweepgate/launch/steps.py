@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from sweepgate.base.files import digest, file_digest
 from sweepgate.base.findings import COMMAND_LINE, Finding, InputError
@@ -29,6 +30,15 @@ from sweepgate.plan.jobs import Job, Point
 from sweepgate.plan.recipe import recipe
 
 
+class LauncherCall(NamedTuple):
+    """How a recipe is handed to a launcher."""
+
+    # Empty if the label has none.
+    command: tuple[str, ...]
+    # A digest of what the launcher reads: its own code, the cluster's record and the recipe.
+    inputs: str
+
+
 @dataclass(frozen=True)
 class Step:
     """A point or an eval, with what its script would do for it."""
@@ -49,6 +59,8 @@ class Step:
     traces: dict[str, str] = field(default_factory=dict)
     # None until its job's driver is settled.
     reuse_key: ReuseKey | None = None
+    # Only for a recipe that goes to a launcher.
+    launcher: LauncherCall | None = None
 
     @property
     def phase(self) -> str:
@@ -199,6 +211,16 @@ class Resolver:
         assert self.tree
         return Reaches(self.tree, self.runners)
 
+    @cached_property
+    def launcher_code(self) -> str | None:
+        """A digest of InferenceX's launcher, with the srt-slurm that it pins. Many steps share it."""
+        from sweepgate.inferencex.layout.launcher import SUBMODULE, is_its_code
+
+        if not self.tree:
+            return None
+        files = {path: file_digest(self.root / path) for path in self.tree.paths if is_its_code(path)}
+        return digest([files, self.tree.submodules.get(SUBMODULE)])
+
     def site(self, job: Job) -> Site:
         return self.runners.site_of(job.runner, self.backend, job.curve, self.host.get("RUNNER_NAME"))
 
@@ -231,6 +253,8 @@ class Resolver:
             recorded[role] = [recording.launch.as_data(), recording.client]
         site = self.site(job)
         identity = [recipe(job.curve), task.conc, recorded, files, site.identity()]
+        if variables.get("REQUIRE_POWER") == "1" and job.curve.require_power:
+            identity.append("require-power")  # so that a resumed run keeps no point without power
         if self.tree and not recordings:
             reach = self.reaches.of(job.curve)
             files |= {path: file_digest(self.root / path) for path in reach.recipes}

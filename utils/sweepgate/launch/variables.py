@@ -35,6 +35,7 @@ def script_variables(job: Job, task: Point, concs: list[int], hardware: Hardware
         values |= _multi_node_values(job, task, concs)
     values |= curve.workload.script_variables()
     values |= _hardware_values(hardware)
+    values |= _power_values(curve, task)
 
     variables = _as_variables(values)
     variables |= curve.settings
@@ -185,6 +186,15 @@ def _hardware_values(hardware: Hardware) -> dict[str, object]:
     if hardware.gpus_per_node:
         values["GPUS_PER_NODE"] = hardware.gpus_per_node
     return values
+
+
+def _power_values(curve: Curve, task: Point) -> dict[str, object]:
+    """Only what the point's entry asks for is set. An eval's power is of no interest."""
+    if task.is_eval:
+        return {}
+    listing = curve.listing_at(task.conc)
+    demands = {"POWER": listing.power, "CPU_POWER": listing.cpu_power, "REQUIRE_POWER": listing.require_power}
+    return {name: 1 for name, is_set in demands.items() if is_set}
 
 
 def _join(concs: Iterable[int], separator: str) -> str:

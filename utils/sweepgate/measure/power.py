@@ -6,7 +6,7 @@ The samples come from this machine's GPUs while we measure, or from the `gpu_met
 import csv
 import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from time import monotonic
@@ -44,7 +44,7 @@ class Sample(NamedTuple):
     watts: float
 
 
-# By the GPU's number.
+# By the GPU's number, after its host's name if there are several.
 Samples = dict[str, list[Sample]]
 
 
@@ -110,8 +110,11 @@ def as_telemetry(samples: Samples) -> str:
     return "".join(lines)
 
 
-def read_telemetry(text: str) -> Samples:
-    """The samples of a `gpu_metrics.csv`, ours or as InferenceX's scripts write it. Unreadable rows are skipped."""
+def read_telemetry(text: str, only: Container[tuple[str, str]] | None = None) -> Samples:
+    """The samples of a table of ours, of InferenceX's scripts or of srt-slurm. Unreadable rows are skipped.
+
+    srt-slurm samples whole hosts, so `only` can name the GPUs that count, by host and number.
+    """
     table_lines = [line for line in text.splitlines() if "," in line]
     rows = csv.DictReader(table_lines, skipinitialspace=True)
     headings = rows.fieldnames or []
@@ -127,8 +130,9 @@ def read_telemetry(text: str) -> Samples:
         unix_time = _unix_time(row[time_column] or "")
         watts = number(row[power_column])
         gpu = (row[gpu_column] or "").strip()
-        if unix_time and watts is not None:
-            samples.setdefault(gpu, []).append(Sample(unix_time, watts))
+        host = row.get("hostname") or ""
+        if unix_time and watts is not None and (only is None or (host, gpu) in only):
+            samples.setdefault(f"{host}:{gpu}" if host else gpu, []).append(Sample(unix_time, watts))
     return samples
 
 

@@ -39,7 +39,7 @@ def job_time(job: Job, settings: Settings, site: Site) -> JobTime:
     point = start + deadlines.point + timed_seconds
     evaluation = start + deadlines.eval
     retry = settings.retries.pause + deadlines.start + timed_seconds
-    site_steps = bool(site.before) + bool(site.after)
+    site_steps = bool(site.host_setup) + bool(site.before) + bool(site.after)
 
     longest = _HOUSEKEEPING_SECONDS + deadlines.image + site_steps * deadlines.start
     longest += len(job.points) * point + len(job.evals) * evaluation

@@ -108,8 +108,10 @@ def _start_lines(job: Job, steps: list[Step]) -> list[str]:
             lines.append(f"# replays {_one_line(replay.traces.name)} for {replay.duration:,} s")
 
     launches = steps[0].launches
+    if steps[0].launcher:
+        lines += [f"export {name}={shlex.quote(value)}" for name, value in steps[0].variables.items()]
     if not launches:
-        lines.append(shlex.join(_unrecorded_command(job)))
+        lines.append(shlex.join(_unrecorded_command(job, steps[0])))
     for role, launch in launches.items():
         if role != SERVER:
             lines.append(f"## {role}")
@@ -136,7 +138,7 @@ def _as_code(line: str) -> str:
 def _step_data(job: Job, step: Step) -> dict[str, Any]:
     """The launch that takes the requests, and for a multi-node job those of all its roles too."""
     if not step.launches:
-        return {"command": _unrecorded_command(job), "env": step.variables}
+        return {"command": _unrecorded_command(job, step), "env": step.variables}
     roles = {role: launch.as_data() for role, launch in step.launches.items()}
     front = list(roles.values())[-1]
     if SERVER in roles:
@@ -144,7 +146,9 @@ def _step_data(job: Job, step: Step) -> dict[str, Any]:
     return front | {"roles": roles}
 
 
-def _unrecorded_command(job: Job) -> list[str]:
+def _unrecorded_command(job: Job, step: Step) -> list[str]:
+    if step.launcher and step.launcher.command:
+        return list(step.launcher.command)
     if job.script:
         return ["bash", job.script]
     return [driver_of(job).script_label(job)]

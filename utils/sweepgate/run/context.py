@@ -17,6 +17,7 @@ from sweepgate.results.server_notes import with_server_notes
 from sweepgate.run.edits import edited
 from sweepgate.run.outcome import Outcome, PhaseError
 from sweepgate.run.packages import measuring_packages
+from sweepgate.run.power_demands import held_to_power, power_notes
 
 _MOST_PATHS_SHOWN = 5
 
@@ -108,6 +109,12 @@ class Context:
 
         `provenance` holds what the task's session knows, if it had one. What is true of the whole run is added here.
         """
+        listing = job.curve.listing_at(task.conc)
+        outcome = held_to_power(outcome, listing)
+        provenance = provenance or Provenance()
+        if notes := power_notes(outcome, listing):
+            provenance = provenance.model_copy(update={"notes": (*(provenance.notes or ()), *notes)})
+
         result = Result(
             id=task.id,
             conc=task.conc,
@@ -118,7 +125,7 @@ class Context:
             power=outcome.power,
             accuracy=outcome.accuracy,
             default_kernels=outcome.default_kernels,
-            provenance=self._completed(provenance or Provenance(), job, task),
+            provenance=self._completed(provenance, job, task),
         )
         self.folder.save(result, replace=replace)
 

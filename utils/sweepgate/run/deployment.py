@@ -81,8 +81,9 @@ def _start_workers(session: Session, step: Step) -> tuple[Server, Workers]:
         if curve.workers:
             variables |= worker_variables(curve, instance, head.host)
         if len(nodes) < len(instances):
-            # ROCm honours this variable too.
-            variables["CUDA_VISIBLE_DEVICES"] = gpu_share(instances, index, os.environ.get("CUDA_VISIBLE_DEVICES"))
+            # ROCm honours the default, CUDA's, too.
+            name = session.processes.site.visible_devices
+            variables[name] = gpu_share(instances, index, os.environ.get(name))
         started[instance.name] = session.processes.start_script(instance.name, root, variables, node, instance.gpus)
     return Server(head, started), workers
 

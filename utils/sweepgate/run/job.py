@@ -94,19 +94,24 @@ def run_job(context: Context, job: Job, steps: list[Step]) -> None:
 
 @dataclass
 class _SiteSteps:
-    """Runs the site's `before` ahead of a job's first server, and its `after` when the job is over."""
+    """Runs the site's `host-setup` and `before` ahead of a job's first server, and its `after` when the job is over."""
 
     # The latest session, among whose logs those of `after` go, and its first step.
     latest: tuple[Session, Step] | None = None
     is_prepared: bool = False
 
     def begin(self, session: Session, step: Step) -> None:
-        """If `before` fails, the next session tries it again."""
+        """If one fails, the next session tries them again."""
         self.latest = (session, step)
-        before = session.processes.site.before
-        if self.is_prepared or not before:
+        site = session.processes.site
+        # A job that gets its own nodes has none yet, and this machine is not one of them.
+        host_setup = () if session.gets_own_nodes else site.host_setup
+        if self.is_prepared or not (host_setup or site.before):
             return
-        self._run("before", before, session, step)
+        if host_setup:
+            self._run("host-setup", host_setup, session, step)
+        if site.before:
+            self._run("before", site.before, session, step)
         self.is_prepared = True
         if session.idle_gpus:
             session.idle_gpus = read_gpus()  # the step may well have freed them

@@ -10,6 +10,7 @@ from pathlib import Path
 from sweepgate.base.process import Command, clean_up_only
 from sweepgate.config.tree import read_file
 from sweepgate.run.backends.protocol import CONTAINER_CACHE
+from sweepgate.run.recipe_launching import is_inferencexs, launcher_command
 from sweepgate.run.session import Session
 
 # What those workflows set for every job, beyond the variables of its point.
@@ -43,12 +44,18 @@ def run_launcher(session: Session, workspace: Path, variables: dict[str, str], p
         # The launcher starts a container, whatever the site's back end is.
         env = _SINGLE_NODE_VARIABLES | env | {"RESULT_DIR": f"{site.workspace}/results"}
 
+    command = Command(site.launcher, workspace, env)
     uses_slurm = _uses_slurm(site.launcher, workspace)
-    if uses_slurm and workspace != session.context.spec.root:
+    is_for_recipe = is_inferencexs(session.job.curve, site)
+    if is_for_recipe:
+        command = launcher_command(session.job.curve, site, workspace, env)
+    if (uses_slurm or is_for_recipe) and workspace != session.context.spec.root:
         processes.start("scancel", clean_up_only(sys.executable, "-Pm", "sweepgate.run.allocations", str(workspace)))
 
-    process = processes.start("script", Command(site.launcher, workspace, env))
-    processes.wait_for_success(process, phase, "the launcher" if is_single_node else "the script", deadline)
+    process = processes.start("script", command)
+    processes.wait_for_success(
+        process, phase, "the launcher" if is_single_node or is_for_recipe else "the script", deadline
+    )
     if uses_slurm and is_single_node:
         _wait_for_result(workspace, variables)
 

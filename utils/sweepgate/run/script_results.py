@@ -6,18 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from sweepgate.config.master import Accuracy
+from sweepgate.inferencex.layout import launcher as infx
 from sweepgate.launch.steps import Step
 from sweepgate.measure.accuracy import EvalError, read_score
 from sweepgate.measure.exported_metrics import completed_from_export
-from sweepgate.measure.power import power_of, read_telemetry
+from sweepgate.measure.power import Samples, power_of, read_telemetry
 from sweepgate.plan.curves import Curve
 from sweepgate.results.loads import read_load, unreadable_reason
 from sweepgate.results.loads.base import Expectation, LoadResult
 from sweepgate.results.loads.fixed_length import FixedLengthResult
+from sweepgate.results.records import Power
 from sweepgate.run.outcome import Outcome
 
 # In concurrency_4_req_rate_inf_gpus_16_ctx_8_gen_8.json, the 16.
 _GPUS_IN_NAME = re.compile(r"_gpus_(\d+)")
+# Of fixed-length scripts, of agentic ones, and of srt-slurm.
+_TELEMETRY_FILES = ("gpu_metrics.csv", "results/gpu_metrics.csv", infx.POWER_SAMPLES)
 
 
 def read_outcome(curve: Curve, step: Step, files: Path, accuracy: Accuracy) -> Outcome:
@@ -53,13 +57,28 @@ def _point_outcome(curve: Curve, step: Step, files: Path) -> Outcome:
         load = load.model_copy(update={"server": completed_from_export(load.of_server, files)})
 
     outcome = Outcome.of_load(load)
-    telemetry = files / "gpu_metrics.csv"
-    if not telemetry.exists():
-        telemetry = files / "results/gpu_metrics.csv"  # where agentic scripts have it
-    if load.valid and load.window and telemetry.exists():
-        samples = read_telemetry(telemetry.read_text(errors="replace"))
-        return replace(outcome, power=power_of(samples, load.window, curve.gpus))
-    return outcome
+    if not load.valid:
+        return outcome
+    return replace(outcome, power=_power(load, files, curve.gpus))
+
+
+def _power(load: LoadResult, files: Path, gpus: int) -> Power | None:
+    """From the samples, by our own rules. Only where that cannot be done does the result's own figure count."""
+    samples = _samples(files)
+    if samples is not None and load.window:
+        return power_of(samples, load.window, gpus)
+    if stated := infx.stated_energy(load.other_fields):
+        joules, watts = stated
+        return Power(joules=joules, seconds=joules / watts)
+    return None
+
+
+def _samples(files: Path) -> Samples | None:
+    for name in _TELEMETRY_FILES:
+        if (files / name).exists():
+            text = (files / name).read_text(errors="replace")
+            return read_telemetry(text, only=infx.gpus_of_workers(files) if name == infx.POWER_SAMPLES else None)
+    return None
 
 
 def find_result_file(files: Path, stem: str, conc: int) -> Path | None:
@@ -69,8 +88,9 @@ def find_result_file(files: Path, stem: str, conc: int) -> Path | None:
     name that it extends or makes up, so such a file must also state the concurrency inside.
     """
     exact_names = (f"{stem}.json", f"{stem}_conc{conc}.json")
-    prefixes = (f"{stem}_", f"concurrency_{conc}_")
-    for path in sorted(files.rglob("*.json")):
+    prefixes = (f"{stem}_", f"concurrency_{conc}_", f"results_concurrency_{conc}_")
+    # A launcher adds to a result, such as its power, after it has copied it out of the logs.
+    for path in sorted(files.rglob("*.json"), key=lambda path: (len(path.parts), path)):
         if path.name in exact_names:
             return path
         if path.name.startswith(prefixes) and _states_concurrency(path, conc):

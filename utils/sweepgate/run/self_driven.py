@@ -1,6 +1,7 @@
 """Runs an InferenceX script that drives its own benchmark, or a site's launcher command, and judges what it left."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 from sweepgate.base.logs import last_line
@@ -12,6 +13,7 @@ from sweepgate.plan.curves import Curve
 from sweepgate.run.gates import accuracy_of, with_gate
 from sweepgate.run.launching import run_launcher
 from sweepgate.run.outcome import Outcome, PhaseError
+from sweepgate.run.recipe_launching import is_inferencexs, prepare_copy, remove_clones
 from sweepgate.run.script_results import read_outcome
 from sweepgate.run.session import Session
 from sweepgate.run.workspace import workspace_for
@@ -63,7 +65,10 @@ def _run_in_workspace(session: Session, steps: list[Step]) -> None:
     deadline = script_deadline(context.settings.deadlines, session.job.curve, steps)
     phase = steps[0].phase
 
-    with workspace_for(context.spec.root, site, session.logs, context.folder.path) as workspace:
+    clones_srt_slurm = session.gets_own_nodes and is_inferencexs(session.job.curve, site)
+    prepare = partial(prepare_copy, context.spec.root) if clones_srt_slurm else None
+
+    with workspace_for(context.spec.root, site, session.logs, context.folder.path, prepare) as workspace:
         workspace_as_seen = site.workspace if site.runs_container else workspace
         variables = steps[0].variables | {
             "PORT": str(processes.reserve_port()),
@@ -80,6 +85,8 @@ def _run_in_workspace(session: Session, steps: list[Step]) -> None:
                 processes.wait_for_success(script, phase, "the script", deadline)
         finally:
             processes.close()  # nothing may still be writing while the files are gathered
+            if clones_srt_slurm:
+                remove_clones(workspace)
 
 
 def _run_on_own_nodes(

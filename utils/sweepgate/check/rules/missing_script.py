@@ -50,7 +50,7 @@ def _script_fault(subject: Subject, job: Job) -> Finding | None:
         if driver_of(job).needs_script:
             return fault
         # InferenceX's launchers run a single-node script by this name. A fork's own may know of another.
-        return None if job.curve.workers else fault.as_warning()
+        return None if job.curve.workers or job.curve.has_recipe else fault.as_warning()
 
     # A script that the config names itself is the one that its author wants.
     if job.curve.script:

@@ -22,6 +22,7 @@ from sweepgate.run.drivers import driver_of
 from sweepgate.run.preflight import dry_run_plan
 from sweepgate.run.resuming import at_work_tree, standing_in, with_the_rest
 from sweepgate.run.reuse import Reuse
+from sweepgate.run.run_warnings import run_warnings
 from sweepgate.run.sharing import needs_fresh_server
 from sweepgate.run.sweep import run_plan
 from sweepgate.run.unused_image import unused_images
@@ -84,6 +85,7 @@ def run(args: argparse.Namespace) -> int:
     source = source_of(project, selected)
     if not args.backend:
         report(finding.as_warning() for finding in unused_images(selected, source))
+    report(run_warnings(selected.jobs, source.runners, args.backend))
     reuse = None if args.reuse is None else reuse_from(args.reuse, project, selected, args.backend)
     if args.dry_run or not selected.jobs:
         _show_dry_run(args, project, selected, reuse, resumed)

@@ -43,7 +43,7 @@ class Cluster:
     partitions: list[str] = field(default_factory=list)
 
     def settings_for(self, partition: str | None, model: str, *, is_multi_node: bool) -> Settings:
-        """The default `launch` entry of one job."""
+        """The default `launch` entry of one job. With no `model`, none is staged."""
         settings = self.settings | (self.multi_node if is_multi_node else self.single_node)
         if partition:
             settings["sbatch_args"] = (f"--partition={partition}", *settings["sbatch_args"])
@@ -78,7 +78,7 @@ def read_cluster(record: Record) -> Cluster:
     cluster.partition = of_scheduler.text("partition")
     cluster.partitions = of_scheduler.texts("partitions")
     cluster.settings |= _container_settings(of_scheduler, volumes) | _gres_settings(of_scheduler)
-    cluster.settings["before"] = _host_setup(srt, fabric)
+    cluster.settings["host_setup"] = _host_setup(srt, fabric)
     cluster.single_node, cluster.multi_node = _allocations(of_scheduler)
     if srt.choice("single-node-models", ("hub", "staged")) == "staged":
         cluster.staged_models = _staged_models(record.record("models").record("entries"), volumes)
@@ -238,7 +238,7 @@ def _options(slurm: Record, name: str) -> tuple[str, ...]:
 
 
 def _host_setup(srt: Record, fabric: dict[str, str]) -> tuple[str, ...]:
-    """As a line of `before`."""
+    """As a line of bash."""
     if not srt.has("host-setup"):
         return ()
     setup = srt.record("host-setup")

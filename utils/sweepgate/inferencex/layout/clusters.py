@@ -18,6 +18,8 @@ Labels = Mapping[str, Sequence[str]]
 @dataclass(frozen=True)
 class Clusters:
     labels: Labels
+    # By `cluster:` label: each record as it is written, and as it was read.
+    records: dict[str, Any]
     by_label: dict[str, Cluster]
     # By node. One that no `cluster:` label lists is in neither.
     cluster_labels: dict[str, str]
@@ -32,10 +34,8 @@ class Clusters:
             label = self.cluster_labels.get(label, label)
         if label in self.by_label:
             return self.by_label[label].hardware
-        nodes = self.labels.get(label, ())
-        of_nodes = {self.cluster_labels[node] for node in nodes if node in self.cluster_labels}
-        facts = self._agreed_facts(of_nodes)
-        family = {other for other in self.by_label if _family(other) == _family(label)}
+        facts = self._agreed_facts(self.labels_behind(label))
+        family = [other for other in self.by_label if _family(other) == _family(label)]
         if gpus := self._agreed_facts(family).get("gpus-per-node"):
             facts["gpus-per-node"] = gpus
         return facts
@@ -47,6 +47,11 @@ class Clusters:
             return {}
         return cluster.settings_for(self.partitions.get(node, cluster.partition), model, is_multi_node=is_multi_node)
 
+    def labels_behind(self, label: str) -> list[str]:
+        """Those of the clusters that have one of the label's nodes. A node may stand in for a label."""
+        nodes = self.labels.get(label, [label])
+        return sorted({self.cluster_labels[node] for node in nodes if node in self.cluster_labels})
+
     def distinct(self, nodes: Sequence[str]) -> list[str]:
         """The first of the nodes in each cluster and partition."""
         firsts: dict[tuple[str | None, str | None], str] = {}
@@ -54,7 +59,7 @@ class Clusters:
             firsts.setdefault((self.cluster_labels.get(node), self.partitions.get(node)), node)
         return list(firsts.values())
 
-    def _agreed_facts(self, labels: set[str]) -> dict[str, int]:
+    def _agreed_facts(self, labels: list[str]) -> dict[str, int]:
         records = [self.by_label[label].hardware for label in labels]
         facts = {}
         for name, value in records[0].items() if records else ():
@@ -85,7 +90,8 @@ def read_clusters(records: dict[str, Any], labels: Labels, described: Container[
                 message = f"`{node}` is in `{cluster_labels[node]}` too"
                 raise RecordError(message, "List it in one cluster.", "labels", label)
             partitions[node] = _partition_of(node, label, cluster, labels)
-    return Clusters(labels, by_label, cluster_labels, partitions)
+    as_written = {_CLUSTER + name: record for name, record in records.items()}
+    return Clusters(labels, as_written, by_label, cluster_labels, partitions)
 
 
 def path_of_variable(records: dict[str, Any], label: str, variable: str) -> tuple[str, ...]:

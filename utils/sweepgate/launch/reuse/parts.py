@@ -41,6 +41,7 @@ _CHOOSE_BRANCHES = ("FRAMEWORK", "MODEL_PREFIX", "PRECISION", "SPEC_DECODING", "
 _SEARCH_PATHS = ("LD_LIBRARY_PATH", "VIRTUAL_ENV", "CONDA_PREFIX")
 # They hold the runner's name or the eval's threshold, and only label a result.
 _LABELS = ("RESULT_FILENAME", "RECIPE_FINGERPRINT")
+_POWER_DEMANDS = ("POWER", "REQUIRE_POWER")
 _COMMIT_ID = re.compile(r"[0-9a-f]{7,64}")
 
 
@@ -74,6 +75,10 @@ class KeyMaker:
             parts["the eval"] = self._eval_of(job)
         else:
             parts["the traces"] = step.traces
+        if step.launcher:
+            parts["what the launcher reads"] = step.launcher.inputs
+        # A result that was measured without them may have no power.
+        parts["the demand for power"] = [name for name in _POWER_DEMANDS if step.variables.get(name) == "1"]
         if step.client:
             parts |= _recorded_parts(step)
         if other_points := self._other_points(job, step, sites):
@@ -196,7 +201,15 @@ def _texts_of(job: Job, step: Step, sites: list[Site]) -> list[str]:
     """All that may name a file, apart from the code."""
     texts = [*job.curve.variables.values()]
     for site in sites:
-        texts += [*site.env.values(), *site.before, *site.launcher, *site.docker_args, *site.srun_args]
+        texts += [
+            *site.env.values(),
+            *site.host_setup,
+            *site.before,
+            *site.preamble,
+            *site.launcher,
+            *site.docker_args,
+            *site.srun_args,
+        ]
     for recording in step.recordings.values():
         launch = recording.launch
         texts += [*launch.command, *launch.env.values(), *launch.setup_reads.values(), *recording.client]

@@ -47,7 +47,7 @@ class Docker:
         arguments += volume_options(mounts)
         arguments += _variable_options(run.container_variables)
         arguments += self.site.docker_args
-        arguments += ["--entrypoint", "bash", run.image, f"./{run.script}"]
+        arguments += ["--entrypoint", "bash", run.image, *self.site.script_arguments(run.script)]
 
         container = Container(
             name=new_name(),

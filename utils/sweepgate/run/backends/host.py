@@ -31,9 +31,9 @@ class Host:
         search_path = os.environ.get("PATH", os.defpath)
         env = {"PATH": f"{search_path}{os.pathsep}{beside_sweepgate}"}
         if self.site.model_cache:
-            env["HF_HUB_CACHE"] = self.site.model_cache
+            env["HF_HUB_CACHE"] = os.path.expanduser(self.site.model_cache)
         env |= run.variables
-        return Command(["bash", f"./{run.script}"], run.root, env)
+        return Command(["bash", *self.site.script_arguments(run.script)], run.root, env)
 
     def srun_options(self, run: ScriptRun) -> list[str]:
         return []

@@ -34,7 +34,7 @@ class Pyxis:
     def start(self, run: ScriptRun) -> Command:
         # The variables are arguments of `env`, because the image's own would win over exported ones.
         assignments = [f"{name}={value}" for name, value in run.container_variables.items()]
-        return Command(["env", *assignments, "bash", f"./{run.script}"], run.root)
+        return Command(["env", *assignments, "bash", *self.site.script_arguments(run.script)], run.root)
 
     def srun_options(self, run: ScriptRun) -> list[str]:
         mounts = self.site.container_mounts(run.root, CONTAINER_CACHE)

@@ -1,11 +1,10 @@
-"""A site's own command starts the server and measures it: for a CONFIG_FILE, or under `launcher-for: all`."""
+"""A site's own command starts and measures the server: for a multi-node recipe, a CONFIG_FILE, `launcher-for: all`."""
 
-import os
 from typing import TYPE_CHECKING
 
-from sweepgate.base.findings import usage_error
-from sweepgate.launch.steps import Step
-from sweepgate.plan.jobs import Job
+from sweepgate.base.findings import InputError
+from sweepgate.launch.steps import Resolver, Step
+from sweepgate.plan.jobs import Job, Point
 from sweepgate.run.drivers.script import ScriptDriver
 
 if TYPE_CHECKING:
@@ -26,16 +25,16 @@ class LauncherDriver(ScriptDriver):
     def script_label(self, job: Job) -> str:
         return "(the runner's launcher)"
 
-    def prepare(self, context: "Context", job: Job, steps: list[Step]) -> None:
-        runners = context.spec.runners
-        launchers = {site.launcher for site in runners.sites_of(job.runner, job.curve)}
-        if len(launchers) > 1 and not runners.known_node(job.runner, os.environ.get("RUNNER_NAME")):
-            message = f"the launcher of `{job.runner}` depends on the node, and RUNNER_NAME names none of its nodes"
-            raise usage_error(message, "Set RUNNER_NAME to the name that this machine has in runners.yaml.")
+    def resolve(self, resolver: Resolver, job: Job, task: Point) -> Step:
+        step = super().resolve(resolver, job, task)
+        if not job.curve.has_recipe:
+            return step
+        from sweepgate.launch.recipe_launcher import with_launcher_call
 
-        if not context.site(job).launcher:
-            message = f"{job.config_key} names a CONFIG_FILE, so an outside tool must launch it"
-            if not job.curve.workers:
-                message = f"`{job.runner}` has `launcher-for: all`, and no launcher for {job.config_key} on this node"
-            remedy = f"Give `{job.runner}` a `launcher` command under `launch` in runners.yaml."
-            raise usage_error(message, remedy)
+        return with_launcher_call(resolver, job, step)
+
+    def prepare(self, context: "Context", job: Job, steps: list[Step]) -> None:
+        from sweepgate.run.missing_launcher import missing_launcher
+
+        if fault := missing_launcher(job, context.spec.runners, context.spec.root):
+            raise InputError(fault)
