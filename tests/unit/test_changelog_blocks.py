@@ -127,7 +127,13 @@ def test_where_both_sides_wrote_a_comment_that_of_upstream_stays():
 
 
 def test_a_new_entry_has_quotes_only_where_they_might_be_needed():
-    text = entry_text(["dsr1-fp8-*", "no"], ["Use TP=4: faster"], "https://github.com/o/r/pull/5")
+    text = entry_text(
+        {
+            "config-keys": ["dsr1-fp8-*", "no"],
+            "description": ["Use TP=4: faster"],
+            "pr-link": "https://github.com/o/r/pull/5",
+        }
+    )
     assert text.splitlines() == [
         "- config-keys:",
         "    - dsr1-fp8-*",
@@ -140,5 +146,5 @@ def test_a_new_entry_has_quotes_only_where_they_might_be_needed():
 
 @pytest.mark.parametrize("text", ["null", "1.10", "2026-03-01", "*-fp8", "a #b", "a\nb", "\x85\u2028\ufeff", "é中"])
 def test_any_description_reads_back_as_it_was_given(text):
-    [written] = yaml.safe_load(entry_text(["a"], [text], "auto"))
+    [written] = yaml.safe_load(entry_text({"config-keys": ["a"], "description": [text], "pr-link": "auto"}))
     assert written["description"] == [text]

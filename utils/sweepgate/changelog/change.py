@@ -1,6 +1,7 @@
 """What a change does to the changelog, in all of its forms."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sweepgate.base.findings import Finding, InputError, Place, faults_of
 from sweepgate.changelog.entries import WrittenEntry, read_entries
@@ -15,6 +16,8 @@ from sweepgate.config.project import Project
 class ChangelogChange:
     # Those of the changelog file and its fragments, and then those of pull requests' files. An edited one counts.
     added: list[WrittenEntry]
+    # Of those, the pull requests' files that the base does not have.
+    new_files: list[WrittenEntry]
     # An error for each old entry that was edited or removed.
     rewrites: list[Finding]
     # About files that a plan would not see.
@@ -30,10 +33,17 @@ class ChangelogChange:
             raise InputError(*findings)
 
 
+class _PullFiles(NamedTuple):
+    new: list[str]
+    # Merged files whose entry now says something else.
+    reworded: list[str]
+    # An error for each merged file that is not as it was.
+    rewrites: list[Finding]
+
+
 def changelog_change(base: Project, head: Project) -> ChangelogChange:
     """Raises InputError if either side's changelog file or fragments cannot be read."""
-    old = read_entries(base)
-    return compare(base, head, old, read_entries(head))
+    return compare(base, head, read_entries(base), read_entries(head))
 
 
 def compare(base: Project, head: Project, old: list[WrittenEntry], new: list[WrittenEntry]) -> ChangelogChange:
@@ -42,20 +52,25 @@ def compare(base: Project, head: Project, old: list[WrittenEntry], new: list[Wri
     # If as many are left as were there, each has been found again.
     rewrites = rewrite_errors(old, new) if len(new) - len(added) < len(old) else []
 
-    new_paths, rewritten_files = _compare_pull_files(located(base), located(head))
-    added += read_pull_entries(head, new_paths, new)
+    files = _compare_pull_files(located(base), located(head))
+    new_files = read_pull_entries(head, files.new, new)
+    added += read_pull_entries(head, files.reworded, new) + new_files
     unread = Strays(head).touched_since(base) + _ignored_by_git(head, added)
-    return ChangelogChange(added, rewrites + rewritten_files, unread)
+    return ChangelogChange(added, new_files, rewrites + files.rewrites, unread)
 
 
 def all_entries(project: Project) -> list[WrittenEntry]:
     """Every entry, the oldest first. This reads every file."""
     listed = read_entries(project)
-    return listed + read_pull_entries(project, pull_files(located(project)), listed)
+    return listed + pull_entries(project, listed)
 
 
-def _compare_pull_files(base: Project, head: Project) -> tuple[list[str], list[Finding]]:
-    """The paths of the head's files that hold a new entry, and an error for each merged file that is not as it was."""
+def pull_entries(project: Project, listed: list[WrittenEntry]) -> list[WrittenEntry]:
+    """Those of all pull requests' files, for a caller that already has `read_entries`."""
+    return read_pull_entries(project, pull_files(located(project)), listed)
+
+
+def _compare_pull_files(base: Project, head: Project) -> _PullFiles:
     old_path_by_name = {name: path for path, name in pull_files(base).items()}
     name_by_path = pull_files(head)
     base_paths = {}
@@ -69,11 +84,12 @@ def _compare_pull_files(base: Project, head: Project) -> tuple[list[str], list[F
     errors += [_rewrite_error(path, "renamed or deleted") for path in removed]
 
     old = contents(base.tree, [base_paths[path] for path in edited])
-    reworded = set()
+    reworded = []
     for path, data in contents(head.tree, edited).items():
         if not _says_the_same(path, old[base_paths[path]], data):
-            reworded.add(path)
-    return [path for path in name_by_path if path not in base_paths or path in reworded], errors
+            reworded.append(path)
+    new = [path for path in name_by_path if path not in base_paths]
+    return _PullFiles(new, reworded, errors)
 
 
 def _says_the_same(path: str, old: bytes, new: bytes) -> bool:

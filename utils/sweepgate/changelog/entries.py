@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -16,6 +16,7 @@ from sweepgate.config.values import Lines, Size, one_or_many
 
 # An entry may ask for a scenario that is not run here.
 EntryScenario = Literal[Scenario, "video-generation"]
+ENTRY_SCENARIOS: tuple[str, ...] = get_args(EntryScenario)
 _Scenarios = Annotated[tuple[EntryScenario, ...], Field(min_length=1), BeforeValidator(one_or_many)]
 _Keys = Annotated[Lines, Field(min_length=1)]
 
@@ -39,6 +40,14 @@ class Entry(Model):
     eval_min_prefill_ep: Size | None = Field(None, description="Drop multi-node evals with a lower prefill `ep`.")
     retired: bool = Field(False, description="The change deletes the configs of `config-keys`. Nothing runs.")
     retired_keys: _Keys | None = Field(None, description="Configs that the change deletes, beside those that run.")
+
+    @property
+    def keys_to_run(self) -> tuple[str, ...]:
+        return () if self.retired else self.config_keys
+
+    @property
+    def keys_retired(self) -> tuple[str, ...]:
+        return self.config_keys if self.retired else self.retired_keys or ()
 
     @property
     def scenarios_to_run(self) -> tuple[Scenario, ...]:
@@ -91,15 +100,12 @@ class WrittenEntry:
 
     def key_patterns(self) -> list[tuple[str, Place]]:
         """Each key or glob of the configs to run, with its line, as `Catalog.match` takes them."""
-        entry = self.read()
-        return [] if entry.retired else self._with_places("config-keys", entry.config_keys)
+        return self._with_places("config-keys", self.read().keys_to_run)
 
     def retired_patterns(self) -> list[tuple[str, Place]]:
         """The same for the configs that the change deletes."""
         entry = self.read()
-        if entry.retired:
-            return self._with_places("config-keys", entry.config_keys)
-        return self._with_places("retired-keys", entry.retired_keys or ())
+        return self._with_places("config-keys" if entry.retired else "retired-keys", entry.keys_retired)
 
     def read(self) -> Entry:
         """The validated entry. Raises InputError with all of its faults."""

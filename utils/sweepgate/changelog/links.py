@@ -78,7 +78,7 @@ def set_links(project: Project, entries: Iterable[WrittenEntry], link: str) -> l
     bottom_up = sorted(entries, key=lambda entry: entry.place().line, reverse=True)
     changed = []
     for entry in bottom_up:
-        path = project.git.root / entry.document.file
+        path = project.root / entry.document.file
         saved = SavedText.of(path.read_bytes(), str(path))
         edited = bytes(_with_link(saved, entry, link))
         if _differs_only_in_link(entry, edited, link):

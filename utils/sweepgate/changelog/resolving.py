@@ -25,11 +25,12 @@ def resolve(project: Project) -> None:
     """Write the merged changelog and stage it, while a merge or rebase has stopped on it."""
     git = project.git
     file = project.changelog_file
+    in_repository = project.tree.in_repository(file)
 
     # There is no base if both sides created the file.
-    base = git.read(_BASE_STAGE, file) or b""
-    ours = git.read(_OUR_STAGE, file)
-    theirs = git.read(_THEIR_STAGE, file)
+    base = git.read(_BASE_STAGE, in_repository) or b""
+    ours = git.read(_OUR_STAGE, in_repository)
+    theirs = git.read(_THEIR_STAGE, in_repository)
     if ours is None or theirs is None:
         raise usage_error(f"git has no conflict in {file}", "Run this while a merge or rebase has stopped on it.")
 
@@ -46,8 +47,8 @@ def resolve(project: Project) -> None:
         upstream=SavedText.of(upstream, file),
         change=SavedText.of(change, file),
     )
-    write_atomically(git.root / file, bytes(merged))
-    git.run("add", "--", file)
+    write_atomically(project.root / file, bytes(merged))
+    git.run("add", "--", in_repository)
 
 
 def _upstream_is_theirs(git: Git) -> bool:

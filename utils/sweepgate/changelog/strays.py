@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+from collections.abc import Container
 from pathlib import Path
 
 from sweepgate.base.findings import Finding, Place
@@ -24,11 +25,12 @@ class Strays:
         self._folders = tuple(f"{self._tree.in_repository(folder)}/" for folder in folders_of(self._project))
         self._paths = self._find()
 
-    def warnings(self) -> list[Finding]:
+    def warnings(self, but_for: Container[str] = ()) -> list[Finding]:
         """One for each folder that has any, as a folder that was left behind can hold thousands."""
         paths_by_folder: dict[str, list[str]] = {}
         for path in self._paths:
-            paths_by_folder.setdefault(posixpath.dirname(path), []).append(path)
+            if self._place(path).file not in but_for:
+                paths_by_folder.setdefault(posixpath.dirname(path), []).append(path)
 
         warnings = []
         for first, *others in paths_by_folder.values():
@@ -119,10 +121,10 @@ def _files_at(path: Path) -> list[Path]:
 
 
 def _path_in_base(path: str, base: Tree, head: Tree) -> str | None:
-    """A file is still the same one if the change only moves it along with the project folder."""
+    """A file is still the same one if the change only moves it from one layout's place to the other's."""
     if path in base.repository_paths:
         return path
     moved_from = names.in_other_layout(path)
-    if base.folder != head.folder and moved_from in base.repository_paths:
+    if moved_from in base.repository_paths and moved_from not in head.repository_paths:
         return moved_from
     return None

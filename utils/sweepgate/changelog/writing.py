@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import date
+from typing import Any
 
 from sweepgate.base.files import digest, write_atomically
 from sweepgate.base.findings import each
@@ -29,16 +30,28 @@ _MOST_KEY_CHARACTERS_IN_NAME = 80
 _DIGEST_CHARACTERS_IN_NAME = 6
 
 
-def entry_text(keys: Sequence[str], description: Sequence[str], link: str) -> str:
-    """A new entry as YAML, in the form of a list item."""
-    lines = ["- config-keys:"]
-    for key in keys:
-        lines.append(f"    - {_yaml_scalar(key)}")
-    lines.append("  description:")
-    for sentence in description:
-        lines.append(f"    - {_yaml_scalar(sentence)}")
-    lines.append(f"  pr-link: {_yaml_scalar(link)}")
+def mapping_text(fields: Mapping[str, Any]) -> str:
+    """An entry's fields as YAML. Each is a list of texts, a text, a number or a switch."""
+    lines = []
+    for name in sorted(fields, key=_place_of_field):
+        value = fields[name]
+        if isinstance(value, list):
+            lines.append(f"{name}:")
+            lines += [f"  - {_yaml_scalar(item)}" for item in value]
+        elif isinstance(value, str):
+            lines.append(f"{name}: {_yaml_scalar(value)}")
+        else:
+            lines.append(f"{name}: {json.dumps(value)}")
     return "\n".join(lines) + "\n"
+
+
+def entry_text(fields: Mapping[str, Any]) -> str:
+    """The same in the form of a list item."""
+    return "- " + mapping_text(fields).replace("\n", "\n  ").removesuffix("  ")
+
+
+def _place_of_field(name: str) -> int:
+    return {"config-keys": -2, "retired-keys": -1, "description": 1, "pr-link": 2}.get(name, 0)
 
 
 def _yaml_scalar(text: str) -> str:
@@ -66,7 +79,7 @@ def add_entry(project: Project, text: str, *, fragment: bool = False) -> str:
     folder = fragment_folder(project.changelog_file)
     first_key = block.data["config-keys"][0]
     path = f"{folder}/{_fragment_name(first_key, text)}"
-    write_atomically(project.git.root / path, text)
+    write_atomically(project.root / path, text)
     return path
 
 
@@ -93,7 +106,7 @@ def fold(project: Project) -> list[str]:
     if blocks:
         _append_to_changelog(project, blocks)
     for path in paths:
-        (project.git.root / path).unlink()
+        (project.root / path).unlink()
     return paths
 
 
@@ -115,7 +128,7 @@ def _fragment_blocks(project: Project, path: str) -> list[Block]:
 def _append_to_changelog(project: Project, blocks: list[Block]) -> None:
     file = project.changelog_file
     extended = append_blocks(file, _read(project, file), blocks)
-    write_atomically(project.git.root / file, bytes(extended))
+    write_atomically(project.root / file, bytes(extended))
 
 
 def _read(project: Project, path: str) -> SavedText:

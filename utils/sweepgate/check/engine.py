@@ -39,7 +39,7 @@ def check(
     if base and forgive_old and failing_rules:
         with checked_out(base) as root:
             base.tree.take_scripts_from(root)
-            old_findings = _run_rules(Subject(base, root), failing_rules)
+            old_findings = _run_rules(Subject(base, root, is_base=True), failing_rules)
         findings = downgrade_old_faults(findings, old_findings)
 
     return sorted(findings, key=lambda finding: (finding.severity, finding.file, finding.line))

@@ -50,6 +50,8 @@ class Subject:
     # The pull request that new entries must link to.
     pr: int | None = None
     allow_rewrite: bool = False
+    # It is a change's base, checked only for the faults that it excuses.
+    is_base: bool = False
     _files_by_script: dict[str, set[str]] = field(default_factory=dict, init=False)
 
     def read(self, path: str) -> bytes:

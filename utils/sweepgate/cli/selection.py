@@ -24,4 +24,7 @@ def plan_from(args: argparse.Namespace, project: Project, *, commands: bool = Tr
         say("note: the change affects no config")
     elif not selection.patterns and not plan.entries and not plan.jobs:
         say("note: the changelog has no new entry. Add one, or name configs: `sweepgate plan '*'`.")
+    retired = [key for entry in plan.entries for key in entry.keys_retired]
+    if retired:
+        say(f"note: the new entries retire {', '.join(retired)}")
     return plan

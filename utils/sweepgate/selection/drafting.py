@@ -1,8 +1,84 @@
-"""The description of a changelog entry, drafted from what changed."""
+"""A changelog entry and its description, drafted from what changed."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
+from sweepgate.base.findings import each, usage_error
+from sweepgate.changelog.entries import WrittenEntry
+from sweepgate.changelog.files import located, uses_pull_files
+from sweepgate.config.project import Project
 from sweepgate.plan.jobs import Change
+from sweepgate.selection.affected import affected
+from sweepgate.selection.commands import with_command_diffs
+from sweepgate.selection.entry_keys import is_passed_over
+from sweepgate.selection.retired import unretired_keys
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the author has said of an entry. The rest is drafted."""
+
+    keys: Sequence[str] = ()
+    description: Sequence[str] = ()
+    # The keys are those of deleted configs, and nothing is to run.
+    retired: bool = False
+    retired_keys: Sequence[str] = ()
+    no_evals: bool = False
+    scenario_type: Sequence[str] = ()
+
+
+def draft_entry(base: Project, head: Project, new_entries: list[WrittenEntry], wishes: Wishes) -> dict[str, Any] | None:
+    """The fields of an entry, without a link. None if the change's new entries leave nothing to say."""
+    all_changes = affected(base, head)
+    keys = _keys_to_run(head, all_changes, new_entries, wishes)
+    retired = _keys_to_retire(base, head, new_entries, wishes)
+    if not keys and not retired:
+        return None
+
+    description = list(wishes.description)
+    if not description:
+        changes = [change for change in all_changes if change.config_key in keys]
+        if len(changes) < len(keys):
+            raise usage_error("some of these configs did not change", "Say why they should run, with --description.")
+        description = draft(with_command_diffs(base, head, changes))
+        if retired:
+            description.append(f"Retire {', '.join(retired)}")
+
+    fields = {
+        "config-keys": keys or retired,
+        "retired": not keys,
+        "retired-keys": retired if keys else [],
+        "scenario-type": list(wishes.scenario_type),
+        "no-evals": wishes.no_evals,
+        "description": description,
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def _keys_to_run(head: Project, changes: list[Change], new_entries: list[WrittenEntry], wishes: Wishes) -> list[str]:
+    catalog = head.catalog
+    if wishes.retired:
+        return []
+    if wishes.keys:
+        matched = catalog.match_arguments(wishes.keys)
+        return [key for key in matched if key in wishes.keys or not is_passed_over(key, wishes.scenario_type, catalog)]
+
+    named = set()
+    for keys in each(lambda entry: catalog.match(entry.key_patterns(), wildcards="*"), new_entries):
+        named.update(keys)
+    unnamed = [change.config_key for change in changes if change.config_key not in named]
+    return [key for key in unnamed if not is_passed_over(key, wishes.scenario_type, catalog)]
+
+
+def _keys_to_retire(base: Project, head: Project, new_entries: list[WrittenEntry], wishes: Wishes) -> list[str]:
+    """Unasked, only where pull requests have files. The tools around an older changelog refuse the fields."""
+    patterns = [*wishes.keys, *wishes.retired_keys] if wishes.retired else wishes.retired_keys
+    if patterns:
+        return base.catalog.match_arguments(patterns)
+    if wishes.retired or uses_pull_files(located(head)):
+        return unretired_keys(base, head, new_entries)
+    return []
 
 
 def draft(changes: Sequence[Change]) -> list[str]:

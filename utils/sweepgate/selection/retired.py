@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from sweepgate.base.findings import Finding, InputError, Place, did_you_mean
+from sweepgate.base.findings import Finding, InputError, Place, did_you_mean, faults_of
 from sweepgate.changelog.entries import WrittenEntry
 from sweepgate.config.catalog import Catalog, glob
+from sweepgate.config.project import Project
 
 
 def retired_keys(written: list[WrittenEntry], catalog: Catalog, base_catalog: Callable[[], Catalog]) -> list[str]:
@@ -27,23 +28,31 @@ def retired_keys(written: list[WrittenEntry], catalog: Catalog, base_catalog: Ca
     return list(dict.fromkeys(keys))
 
 
-def patterns_to_run(source: WrittenEntry, catalog: Catalog, written: list[WrittenEntry]) -> list[tuple[str, Place]]:
-    """The entry's keys and globs, without those whose configs another of the entries retires.
+def unretired_keys(base: Project, head: Project, written: list[WrittenEntry]) -> list[str]:
+    """The configs that a change deletes, and that none of these entries retires."""
+    if faults_of(lambda: base.catalog):  # the change mends a broken file, so there is nothing to compare with
+        return []
+    deleted = [key for key in base.catalog.documents if key not in head.catalog.documents]
+    retired = set()
+    for source in written:
+        for pattern, _ in source.retired_patterns():
+            retired.update(_matching(pattern, deleted))
+    return [key for key in deleted if key not in retired]
+
+
+def patterns_to_run(source: WrittenEntry, catalog: Catalog, retired: list[str]) -> list[tuple[str, Place]]:
+    """The entry's keys and globs, without those that match only configs which another entry retires.
 
     One push can merge several pull requests, of which a later one deletes what an earlier one changed.
     """
-    patterns = source.key_patterns()
-    retired_later = []
-    for other in written:
-        if other is not source:
-            retired_later += [pattern for pattern, _ in other.retired_patterns()]
-    if not retired_later:
-        return patterns
+    retired_by_others = list(retired)
+    for pattern, _ in source.retired_patterns():
+        own = _matching(pattern, retired)
+        retired_by_others = [key for key in retired_by_others if key not in own]
 
     kept = []
-    for pattern, place in patterns:
-        is_retired = _matching(pattern, retired_later) or any(_matching(gone, [pattern]) for gone in retired_later)
-        if not is_retired or _matching(pattern, list(catalog.documents)):
+    for pattern, place in source.key_patterns():
+        if not _matching(pattern, retired_by_others) or _matching(pattern, list(catalog.documents)):
             kept.append((pattern, place))
     return kept
 

@@ -57,7 +57,7 @@ class Sources:
     @cached_property
     def _changelog(self) -> ChangelogChange:
         if not self._selection.follows_changelog:
-            return ChangelogChange(added=[], rewrites=[], unread=[])
+            return ChangelogChange(added=[], new_files=[], rewrites=[], unread=[])
         assert self.base
         change = changelog_change(self.base, self.head)
         change.refuse_errors(allow_rewrite=self._selection.allow_rewrite)

@@ -12,7 +12,8 @@ from sweepgate.plan.curves import Slice
 from sweepgate.plan.evals import WHICH_ROWS, eval_rows
 from sweepgate.plan.expand import expand, one_per_row
 from sweepgate.selection.append_only import added_slices
-from sweepgate.selection.retired import patterns_to_run, retired_keys
+from sweepgate.selection.entry_keys import keys_to_run
+from sweepgate.selection.retired import retired_keys
 
 ScenariosByKey = dict[str, set[Scenario]]
 
@@ -60,8 +61,7 @@ def sweep_for_entries(
     Each scenario of a config is planned once for throughput and once for evals, by the first entry that asks for it.
     `base_catalog` is only called for entries that are `append-only` or retire a config.
     """
-    entries = _match_entries(written, catalog)
-    retired_keys(written, catalog, base_catalog)
+    entries = _match_entries(written, catalog, base_catalog)
     all_keys = []
     for matched in entries:
         all_keys += matched.keys
@@ -73,7 +73,7 @@ def sweep_for_entries(
     measured: ScenariosByKey = {}
     for matched in _all_evals_first(entries):
         entry = matched.entry
-        if not matched.keys:
+        if entry.retired:
             continue
         wants_throughput = not (entry.evals_only or entry.all_evals or evals_only)
         if wants_throughput:
@@ -85,7 +85,7 @@ def sweep_for_entries(
                 sweep.evals += _with_enough_prefill_ep(chosen, entry)
 
         warning = _missing_scenario_warning(matched, catalog)
-        if not warning and not wants_throughput:
+        if not warning and not wants_throughput and entry.scenarios_to_run:
             warning = _no_evals_warning(matched, catalog, sweep.evals)
         if warning:
             sweep.warnings.append(warning)
@@ -96,14 +96,13 @@ def sweep_for_entries(
     return sweep
 
 
-def _match_entries(written: list[WrittenEntry], catalog: Catalog) -> list[_MatchedEntry]:
-    """The faults of all entries are reported together, and then the unknown keys of all."""
-
-    def keys_of(source: WrittenEntry) -> list[str]:
-        return catalog.match(patterns_to_run(source, catalog, written), wildcards="*")
-
+def _match_entries(
+    written: list[WrittenEntry], catalog: Catalog, base_catalog: Callable[[], Catalog]
+) -> list[_MatchedEntry]:
+    """The faults of all entries are reported together, then those of all retired keys, and then the unknown keys."""
     entries = each(WrittenEntry.read, written)
-    keys_by_entry = each(keys_of, written)
+    retired = retired_keys(written, catalog, base_catalog)
+    keys_by_entry = each(lambda source: keys_to_run(source, catalog, retired), written)
     matched = []
     for entry, source, keys in zip(entries, written, keys_by_entry, strict=True):
         matched.append(_MatchedEntry(entry, source, keys))
@@ -170,8 +169,13 @@ def _with_enough_prefill_ep(rows: Iterable[Slice], entry: Entry) -> list[Slice]:
 
 
 def _missing_scenario_warning(matched: _MatchedEntry, catalog: Catalog) -> Finding | None:
-    scenarios = matched.entry.scenario_type
-    if not scenarios or expand(catalog, matched.keys, matched.entry.scenarios_to_run):
+    entry = matched.entry
+    if matched.keys and not entry.scenario_type:
+        return None
+    scenarios = entry.scenario_type or entry.scenarios_to_run
+    # A config that has a scenario which is asked for and not run has a warning of its own.
+    has_unsupported = any(set(catalog.unsupported.get(key, ())).intersection(scenarios) for key in matched.keys)
+    if has_unsupported or expand(catalog, matched.keys, entry.scenarios_to_run):
         return None
     message = f"this entry plans nothing: its configs have no {' or '.join(scenarios)} scenario"
     place = matched.written.place("scenario-type")

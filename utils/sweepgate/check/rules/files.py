@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from sweepgate.base.findings import Finding, InputError, faults_of
+from sweepgate.changelog.change import pull_entries
+from sweepgate.changelog.strays import Strays
 from sweepgate.check.subject import Subject
 from sweepgate.config.project import Project
 from sweepgate.launch.trace_files import checked_files
@@ -11,7 +13,7 @@ from sweepgate.selection.hazards import duplicate_jobs
 from sweepgate.selection.sweep import sweep_for_entries
 
 # What only planning the new entries can show. The planner's other findings would repeat what is found without it.
-_PLANNER_RULES = ("unknown-key", "append-only", "empty-plan", "retired", "unsupported-scenario")
+_PLANNER_RULES = ("unknown-key", "append-only", "empty-plan", "retired", "scenario-type")
 
 
 def findings(subject: Subject) -> Iterator[Finding]:
@@ -24,6 +26,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
     yield from duplicate_jobs(subject.slices)
     yield from _trace_faults(subject)
     yield from _entry_faults(subject)
+    yield from _old_strays(subject)
 
     if subject.base and subject.changelog_change:
         yield from subject.changelog_change.findings(allow_rewrite=subject.allow_rewrite)
@@ -54,7 +57,12 @@ def _trace_faults(subject: Subject) -> Iterator[Finding]:
 
 def _entry_faults(subject: Subject) -> Iterator[Finding]:
     """An invalid old entry blocks no plan, so it is only a warning."""
-    for entry in dict.fromkeys([*subject.entries, *subject.new_entries]):
+    entries = [*subject.entries, *subject.new_entries]
+    # With nothing to compare with, any pull request's file may be new.
+    if not subject.changelog_change and not subject.is_base:
+        entries += pull_entries(subject.project, subject.entries)
+
+    for entry in dict.fromkeys(entries):
         for fault in faults_of(entry.read):
             has_own_rule = fault.message.startswith("pr-link:")
             if has_own_rule:
@@ -63,6 +71,12 @@ def _entry_faults(subject: Subject) -> Iterator[Finding]:
                 yield fault
             else:
                 yield fault.as_warning()
+
+
+def _old_strays(subject: Subject) -> list[Finding]:
+    """Files that look like entries and are not read. Those that the change touches have findings of their own."""
+    touched = subject.changelog_change.unread if subject.changelog_change else []
+    return Strays(subject.project).warnings(but_for={finding.file for finding in touched})
 
 
 def _planner_faults(subject: Subject, base: Project) -> list[Finding]:

@@ -1,11 +1,13 @@
-"""An entry's link is empty, malformed, or not that of this pull request."""
+"""An entry's link is empty, malformed, or not that of this pull request. A file's name can stand for the link."""
 
 import re
 from collections.abc import Iterator
 
 from sweepgate.base.findings import Finding
+from sweepgate.changelog.entries import WrittenEntry
 from sweepgate.changelog.links import AUTO, link_of
 from sweepgate.check.subject import Subject
+from sweepgate.inferencex.layout.changelog import pull_number
 
 # `https://github.com/o/r/pull/12`, perhaps followed by `/files`, `#comment` or `?query`.
 _PULL_REQUEST = re.compile(r"https?://\S+?/pull/(?P<number>[1-9]\d{0,9})(?:[/#?]\S*)?")
@@ -26,6 +28,24 @@ def findings(subject: Subject) -> Iterator[Finding]:
 
         if message:
             yield entry.place("pr-link").error("pr-link", message, remedy)
+
+    new_files = subject.changelog_change.new_files if subject.changelog_change else []
+    for entry in new_files:
+        yield from _name_faults(entry, subject.pr, is_only_file=len(new_files) == 1)
+
+
+def _name_faults(entry: WrittenEntry, pr: int | None, *, is_only_file: bool) -> Iterator[Finding]:
+    number = pull_number(entry.document.file)
+    remedy = f"Run `sweepgate check --fix --pr {pr or 'N'}`, which renames it."
+    if pr and not is_only_file:
+        remedy = f"Put this pull request's entry into one file, {pr}.yaml. If the other is merged by now, rebase."
+
+    if not number:
+        finding = entry.place().error("pr-link", "the file is not yet named after its pull request", remedy)
+        # Before there is a pull request, that cannot be helped.
+        yield finding if pr else finding.as_warning()
+    elif pr and number != pr:
+        yield entry.place().error("pr-link", f"the file is named after pull request {number}, and this is {pr}", remedy)
 
 
 def link_fault(link: str, pr: int | None) -> str | None:

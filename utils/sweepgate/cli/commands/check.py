@@ -5,9 +5,9 @@ import gc
 
 from sweepgate.base.arguments import positive
 from sweepgate.base.findings import Finding, InputError, Place, usage_error
-from sweepgate.changelog.entries import read_entries
+from sweepgate.changelog.change import changelog_change
 from sweepgate.changelog.links import link_for, set_links
-from sweepgate.changelog.new_entries import new_entries
+from sweepgate.changelog.pull_writing import name_after, own_file
 from sweepgate.check.engine import check
 from sweepgate.check.rules.unknown_runner import ATOM_CATALOGUES, ATOM_RUNNERS, WORKFLOWS
 from sweepgate.cli.console import say
@@ -36,9 +36,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--pr",
         type=positive,
         metavar="N",
-        help="this pull request's number, which new entries must link to",
+        help="this pull request's number, which new entries must link to or be named after",
     )
-    parser.add_argument("--fix", action="store_true", help="mend the links of new entries")
+    parser.add_argument(
+        "--fix", action="store_true", help="mend the links of new entries, and name a new file after --pr"
+    )
     parser.add_argument("--allow-rewrite", action="store_true", help="accept edited or removed old changelog entries")
     add_finding_format(parser)
 
@@ -104,9 +106,16 @@ def _faulty_link_places(findings: list[Finding]) -> set[Place]:
 
 def _fix_links(head: Project, base: Project, faulty_links: set[Place], pr: int | None) -> None:
     """Only new entries are corrected, because an old one belongs to another pull request."""
-    added = new_entries(read_entries(base), read_entries(head), allow_rewrite=True)
-    faulty = [entry for entry in added if entry.place("pr-link") in faulty_links]
+    change = changelog_change(base, head)
+    faulty = [entry for entry in change.added if entry.place("pr-link") in faulty_links]
     link = link_for(head, pr)
-    for entry in set_links(head, faulty, link):
+    for entry in set_links(head, [entry for entry in faulty if not entry.implied_link], link):
         file, line = entry.place("pr-link")
         say(f"{Place(head.tree.in_repository(file), line)}: set pr-link to {link}")
+
+    # Of several files, only a draft is surely this pull request's. The others may be those of a branch below it.
+    own = own_file(change.new_files, None)
+    if pr and own and own in faulty:
+        path = name_after(head, own, pr)
+        if path:
+            say(f"{head.tree.in_repository(own.document.file)}: renamed to {head.tree.in_repository(path)}")

@@ -1,27 +1,32 @@
 """`sweepgate log`: add, list and fold changelog entries, and resolve conflicts between them."""
 
 import argparse
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sweepgate.base.arguments import positive
-from sweepgate.base.findings import InputError, Place, count, each, usage_error
-from sweepgate.changelog.entries import Entry, WrittenEntry, read_entries
-from sweepgate.changelog.links import link_for
-from sweepgate.changelog.new_entries import new_entries
+from sweepgate.base.findings import InputError, Place, count, faults_of
+from sweepgate.changelog.change import all_entries, changelog_change
+from sweepgate.changelog.entries import ENTRY_SCENARIOS, Entry, WrittenEntry
+from sweepgate.changelog.files import located, uses_pull_files
+from sweepgate.changelog.links import AUTO, link_for
+from sweepgate.changelog.pull_writing import joined, own_file, write_pull_file
+from sweepgate.changelog.pulls import pull_entry
 from sweepgate.changelog.resolving import resolve
-from sweepgate.changelog.writing import add_entry, entry_text, fold
+from sweepgate.changelog.strays import Strays
+from sweepgate.changelog.writing import add_entry, entry_text, fold, mapping_text
 from sweepgate.cli.console import report, say
 from sweepgate.cli.terminal import add_format, print_json, print_table
 from sweepgate.config.catalog import glob
 from sweepgate.config.project import Project
+from sweepgate.inferencex.layout.changelog import pull_number
 from sweepgate.render.tables import Table
-from sweepgate.selection.affected import affected
-from sweepgate.selection.commands import with_command_diffs
-from sweepgate.selection.drafting import draft
+from sweepgate.selection.drafting import Wishes, draft_entry
+from sweepgate.selection.sweep import sweep_for_entries
 
 EXAMPLES = (
     "sweepgate log add",
     "sweepgate log add 'dsr1-*' --description 'Measure again on the new firmware' --fragment",
+    "sweepgate log add --pr 123 --no-evals",
     "git rebase main || (sweepgate log resolve && git rebase --continue)",
     "sweepgate log fold",
     "sweepgate log list 'dsr1-*'",
@@ -36,7 +41,7 @@ class _ListedEntry(NamedTuple):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
 
-    add_parser = actions.add_parser("add", help="append an entry for the configs that changed")
+    add_parser = actions.add_parser("add", help="write an entry for the configs that changed or were deleted")
     add_parser.set_defaults(action=_add)
     add_parser.add_argument(
         "keys",
@@ -48,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--description",
         "-m",
         action="append",
+        default=[],
         metavar="TEXT",
         help="a line, in place of the draft",
     )
@@ -55,7 +61,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--pr",
         type=positive,
         metavar="N",
-        help="the pull request's number (default: `auto`)",
+        help="the pull request's number (default: the link `auto`, or a draft file in perf-changelog/)",
+    )
+    add_parser.add_argument("--no-evals", action="store_true", help="ask for throughput only")
+    add_parser.add_argument(
+        "--scenario-type",
+        action="append",
+        default=[],
+        choices=ENTRY_SCENARIOS,
+        help="ask only for this scenario; may be repeated",
+    )
+    add_parser.add_argument(
+        "--retired",
+        action="store_true",
+        help="run nothing: the keys are deleted configs (default: all that are not yet retired)",
+    )
+    add_parser.add_argument(
+        "--retired-key",
+        action="append",
+        default=[],
+        metavar="KEY",
+        help="a deleted config, beside those that run; may be repeated",
     )
     add_parser.add_argument(
         "--fragment",
@@ -87,57 +113,60 @@ def run(args: argparse.Namespace) -> int:
 
 def _add(project: Project, args: argparse.Namespace) -> None:
     project.require_configs()
-    catalog = project.catalog
     base = project.fork_point(args.base_ref)
-    all_changes = affected(base, project)
-
-    if args.keys:
-        keys = catalog.match_arguments(args.keys)
-    else:
-        already_named = _keys_named_by_new_entries(base, project)
-        keys = [change.config_key for change in all_changes if change.config_key not in already_named]
-    report(catalog.require_valid(keys))
-    if not keys:
+    change = changelog_change(base, project)
+    wishes = Wishes(args.keys, args.description, args.retired, args.retired_key, args.no_evals, args.scenario_type)
+    valid_entries = change.added
+    if args.keys:  # an entry that somebody is still writing need not stop this one
+        valid_entries = [entry for entry in change.added if not faults_of(entry.read)]
+    fields = draft_entry(base, project, valid_entries, wishes)
+    if not fields:
         say("Nothing to add: no config changed that a new entry does not name.")
         return
 
-    description = args.description
-    if not description:
-        changes = [change for change in all_changes if change.config_key in keys]
-        if len(changes) < len(keys):
-            raise usage_error("some of these configs did not change", "Say why they should run, with --description.")
-        description = draft(with_command_diffs(base, project, changes))
-
-    text = entry_text(keys, description, link_for(project, args.pr))
-    file = add_entry(project, text, fragment=args.fragment)
+    _require_plannable(fields, base, project)
+    home = located(project)
+    if uses_pull_files(home) and not args.fragment:
+        _add_pull_file(home, fields, args.pr, own_file(change.new_files, args.pr))
+        return
+    text = entry_text(fields | {"pr-link": link_for(project, args.pr)})
+    file = add_entry(home, text, fragment=args.fragment)
     print(text, end="")
     say(f"Added this entry to {file}")
 
 
-def _keys_named_by_new_entries(base: Project, project: Project) -> set[str]:
-    def keys_of(entry: WrittenEntry) -> list[str]:
-        return project.catalog.match(entry.key_patterns(), wildcards="*")
+def _require_plannable(fields: dict[str, Any], base: Project, project: Project) -> None:
+    """The options may contradict each other or the configs. The planner knows how, so it is asked before writing."""
+    entry = pull_entry("", mapping_text(fields).encode(), AUTO)
+    report(sweep_for_entries([entry], project.catalog, lambda: base.catalog).warnings)
 
-    added = new_entries(read_entries(base), read_entries(project), allow_rewrite=True)
-    named = set()
-    for keys in each(keys_of, added):
-        named.update(keys)
-    return named
+
+def _add_pull_file(project: Project, fields: dict[str, Any], pr: int | None, own: WrittenEntry | None) -> None:
+    if own:
+        fields = joined(own, fields)
+    file = write_pull_file(project, fields, pr, own)
+    print(mapping_text(fields), end="")
+    say(f"Wrote this entry to {file}")
+    if not pull_number(file):
+        say("Once the pull request has its number N, `sweepgate check --fix --pr N` names the file after it.")
 
 
 def _resolve(project: Project, args: argparse.Namespace) -> None:
+    project = located(project)
     resolve(project)
     say(f"Merged both sides' entries and staged {project.changelog_file}. Continue the merge or rebase.")
 
 
 def _fold(project: Project, args: argparse.Namespace) -> None:
+    project = located(project)
     folded = fold(project)
     say(f"Folded {count(len(folded), 'file')} into {project.changelog_file}")
 
 
 def _list(project: Project, args: argparse.Namespace) -> None:
+    report(Strays(project).warnings())
     listed = []
-    for written in read_entries(project):
+    for written in all_entries(project):
         try:
             entry = written.read()
         except InputError as error:
@@ -154,7 +183,7 @@ def _list(project: Project, args: argparse.Namespace) -> None:
 
 def _names_any(entry: Entry, wanted_keys: list[str]) -> bool:
     """Either side may be a glob: `dsr1-*` finds an entry for `dsr1-fp8`, and `dsr1-fp8` finds one for `dsr1-*`."""
-    for key in entry.config_keys:
+    for key in (*entry.keys_to_run, *entry.keys_retired):
         for wanted in wanted_keys:
             if glob(wanted).fullmatch(key) or glob(key, wildcards="*").fullmatch(wanted):
                 return True
@@ -164,7 +193,7 @@ def _names_any(entry: Entry, wanted_keys: list[str]) -> bool:
 def _entry_table(listed: list[_ListedEntry]) -> Table:
     rows = []
     for place, entry in listed:
-        keys = "\n".join(entry.config_keys)
+        keys = "\n".join([*entry.keys_to_run, *(f"{key} (retired)" for key in entry.keys_retired)])
         description = "\n".join(entry.description)
         rows.append((str(place), keys, description, entry.pr_link))
     return Table(("Where", "Configs", "Description", "Pull request"), rows)

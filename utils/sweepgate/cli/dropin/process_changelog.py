@@ -3,8 +3,11 @@
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 from sweepgate.base.findings import Place, did_you_mean, usage_error
+from sweepgate.changelog.entries import WrittenEntry
+from sweepgate.changelog.files import located, uses_pull_files
 from sweepgate.cli.console import report, say, spoken_of
 from sweepgate.config.project import CHANGELOG, Project, fragment_folder
 from sweepgate.config.tree import Tree
@@ -41,7 +44,7 @@ def run() -> int:
     matrix["changelog_metadata"] = {
         "base_ref": args.base_ref,
         "head_ref": args.head_ref,
-        "entries": [entry.read().as_data() for entry in entries],
+        "entries": _metadata_of(entries, head),
     }
     warnings = sources.changelog_warnings + sweep.warnings
     warnings += duplicate_jobs(sweep.throughput)
@@ -50,6 +53,19 @@ def run() -> int:
     report(warnings)
     print(json.dumps(matrix, separators=(",", ":")))
     return 0
+
+
+def _metadata_of(entries: list[WrittenEntry], head: Project) -> list[dict[str, Any]]:
+    """What reads this in the older layout does not know the newer switches, so there they are left out while off."""
+    knows_switches = bool(head.tree.folder) or uses_pull_files(located(head))
+    metadata = []
+    for entry in entries:
+        fields = entry.read().as_data()
+        for switch in ("no-evals", "retired"):
+            if not knows_switches and not fields[switch]:
+                del fields[switch]
+        metadata.append(fields)
+    return metadata
 
 
 def _parse_arguments() -> argparse.Namespace:

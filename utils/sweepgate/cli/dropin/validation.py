@@ -7,7 +7,9 @@ from typing import Any
 
 from sweepgate.base.findings import InputError, count, each, faults_of
 from sweepgate.base.git import Git
+from sweepgate.changelog.change import all_entries
 from sweepgate.changelog.entries import read_entries
+from sweepgate.changelog.strays import Strays
 from sweepgate.cli.console import report
 from sweepgate.config.master import Config
 from sweepgate.config.model import Model, validate_document
@@ -81,8 +83,9 @@ def run() -> int:
     catalog = project.catalog
     warnings = catalog.require_valid(catalog.documents)
     warnings += duplicate_jobs(expand(catalog, catalog.configs))
+    warnings += Strays(project).warnings()
     report(warnings)
-    for entry in read_entries(project):
+    for entry in all_entries(project):
         # It may be an old entry, which blocks nothing.
         report(fault.as_warning() for fault in faults_of(entry.read))
     print(f"{count(len(catalog.configs), 'config')} are well formed. `sweepgate check` also checks their scripts.")
