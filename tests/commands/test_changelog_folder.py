@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from github_rig import github, sweep
-from helpers import CHANGELOG, MASTER, config, entry, small
+from helpers import CHANGELOG, MASTER, SCRIPT, config, entry, serving, small
 
 __all__ = ["github", "sweep"]
 
@@ -386,6 +386,42 @@ def test_the_matrix_script_has_the_new_fields_only_beside_such_a_folder(repo):
     repo.branch(add=entry("alpha"))
     [metadata] = repo.changelog_matrix("--allow-rewrite").json["changelog_metadata"]["entries"]
     assert "retired" not in metadata and "no-evals" not in metadata
+
+
+def test_the_matrix_script_needs_no_frozen_file_and_warns_of_an_uncommitted_entry(repo):
+    repo.git("rm", "-q", CHANGELOG)
+    repo.git("branch", "-f", "main", repo.commit())
+    repo.commit(pull_file(12, "alpha"))
+    repo.write(pull_file(12, "beta"))
+    done = repo.changelog_matrix()
+    assert [found["pr-link"] for found in done.json["changelog_metadata"]["entries"]] == ["#12"]
+    assert f"{FOLDER}/12.yaml: warning: the working tree differs" in done.err
+
+
+def test_a_new_entry_is_no_change_to_a_script_that_lists_its_folder(repo):
+    on_main(repo, {SCRIPT: serving(before=f"cp -r {FOLDER}/ /tmp/notes")})
+    repo.write(pull_file(12, "alpha"))
+    assert plan_of(repo, "--affected")["jobs"] == []
+
+
+def test_the_log_verbs_work_in_a_moved_project(repo):
+    move_project(repo, CHANGELOG, FOLDER, ".github/configs", "benchmarks")
+    repo.git("branch", "-f", "main", repo.commit())
+    frozen = f"{MOVED}/{CHANGELOG}"
+    before = repo.read(frozen)
+    repo.commit({frozen: before + entry("alpha")})
+    repo.git("checkout", "-q", "main")
+    repo.commit({frozen: before + entry("beta", text="Other", link="auto")})
+    repo.git("checkout", "-q", "pr")
+    repo.git("merge", "main", check=False)
+    assert repo.cli("log", "resolve").code == 0
+    repo.git("commit", "-qm", "Merge")
+    assert keys_in(plan_of(repo)) == ["alpha"]
+
+    assert repo.cli("log", "add", "beta", "-m", "Again", "--fragment").code == 0
+    assert f"Folded 1 file into {frozen}" in repo.cli("log", "fold").err
+    assert f"to {MOVED}/{FOLDER}/12.yaml" in repo.cli("log", "add", "beta", "-m", "More", "--pr", 12).err
+    assert repo.cli("log", "list", "--format", "json").json[-1]["file"] == f"{MOVED}/{FOLDER}/12.yaml"
 
 
 def test_on_github_a_retirement_passes_and_a_merge_selects_only_its_own_files(sweep):

@@ -41,9 +41,10 @@ def _top_level(name: str, model_schema: Schema) -> Schema:
             "additionalProperties": model_schema,
         }
     if name == "changelog":
-        # A file of perf-changelog.d/ may hold one bare entry.
+        # A file of perf-changelog.d/ may hold one bare entry. One of perf-changelog/ does, and it has no link.
+        bare = model_schema | {"required": [name for name in model_schema["required"] if name != "pr-link"]}
         entries = {"type": ["array", "null"], "items": model_schema}
-        return {"anyOf": [entries, model_schema]}
+        return {"anyOf": [entries, bare]}
     if name == "runners":
         # The file may hold the labels alone, without sections.
         labels = model_schema["properties"]["labels"]

@@ -1,5 +1,6 @@
 """What a change does to the changelog, in all of its forms."""
 
+import posixpath
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -100,7 +101,7 @@ def _says_the_same(path: str, old: bytes, new: bytes) -> bool:
 
 
 def _rewrite_error(path: str, what_happened: str) -> Finding:
-    message = f"{path} belongs to a merged pull request, and was {what_happened}"
+    message = f"{posixpath.basename(path)} belongs to a merged pull request, and was {what_happened}"
     remedy = "Restore it and add a new file instead. For a revert, pass --allow-rewrite."
     return Place(path, 1).error("changelog-rewrite", message, remedy)
 
@@ -111,7 +112,7 @@ def _ignored_by_git(head: Project, added: list[WrittenEntry]) -> list[Finding]:
     warnings = []
     for path in dict.fromkeys(entry.document.file for entry in added):
         if tree.in_repository(path) not in tree.repository_paths:
-            message = f"git ignores {path}, so a pull request would not have its entry"
+            message = f"git ignores {tree.in_repository(path)}, so a pull request would not have its entry"
             remedy = "Add it with `git add --force`, or correct .gitignore."
             warnings.append(Place(path, 1).warning("unread-changelog", message, remedy))
     return warnings

@@ -132,7 +132,7 @@ def _add(project: Project, args: argparse.Namespace) -> None:
     text = entry_text(fields | {"pr-link": link_for(project, args.pr)})
     file = add_entry(home, text, fragment=args.fragment)
     print(text, end="")
-    say(f"Added this entry to {file}")
+    say(f"Added this entry to {project.tree.in_repository(file)}")
 
 
 def _require_plannable(fields: dict[str, Any], base: Project, project: Project) -> None:
@@ -146,7 +146,7 @@ def _add_pull_file(project: Project, fields: dict[str, Any], pr: int | None, own
         fields = joined(own, fields)
     file = write_pull_file(project, fields, pr, own)
     print(mapping_text(fields), end="")
-    say(f"Wrote this entry to {file}")
+    say(f"Wrote this entry to {project.tree.in_repository(file)}")
     if not pull_number(file):
         say("Once the pull request has its number N, `sweepgate check --fix --pr N` names the file after it.")
 
@@ -154,13 +154,14 @@ def _add_pull_file(project: Project, fields: dict[str, Any], pr: int | None, own
 def _resolve(project: Project, args: argparse.Namespace) -> None:
     project = located(project)
     resolve(project)
-    say(f"Merged both sides' entries and staged {project.changelog_file}. Continue the merge or rebase.")
+    file = project.tree.in_repository(project.changelog_file)
+    say(f"Merged both sides' entries and staged {file}. Continue the merge or rebase.")
 
 
 def _fold(project: Project, args: argparse.Namespace) -> None:
     project = located(project)
     folded = fold(project)
-    say(f"Folded {count(len(folded), 'file')} into {project.changelog_file}")
+    say(f"Folded {count(len(folded), 'file')} into {project.tree.in_repository(project.changelog_file)}")
 
 
 def _list(project: Project, args: argparse.Namespace) -> None:
@@ -173,7 +174,8 @@ def _list(project: Project, args: argparse.Namespace) -> None:
             report([error.findings[0].as_warning()])
             continue
         if not args.keys or _names_any(entry, args.keys):
-            listed.append(_ListedEntry(written.place(), entry))
+            file, line = written.place()
+            listed.append(_ListedEntry(Place(project.tree.in_repository(file), line), entry))
 
     if args.format == "json":
         print_json([entry.as_data() | place._asdict() for place, entry in listed])

@@ -7,9 +7,9 @@ from typing import Any
 
 from sweepgate.base.findings import Place, did_you_mean, usage_error
 from sweepgate.changelog.entries import WrittenEntry
-from sweepgate.changelog.files import located, uses_pull_files
+from sweepgate.changelog.files import folders_of, has_changelog, located, uses_pull_files
 from sweepgate.cli.console import report, say, spoken_of
-from sweepgate.config.project import CHANGELOG, Project, fragment_folder
+from sweepgate.config.project import CHANGELOG, Project
 from sweepgate.config.tree import Tree
 from sweepgate.inferencex.matrix import changelog_matrix, matrix_sizes
 from sweepgate.selection.hazards import duplicate_jobs, github_limits
@@ -37,7 +37,8 @@ def run() -> int:
     if entries:
         sweep = select(sources, selection).kept
     else:  # the configs are not even read, so a fault in them does not block a change that measures nothing
-        say(f"note: {head.changelog_file} has no new entry, so the plan is empty")
+        name = "the changelog" if uses_pull_files(head) else head.changelog_file
+        say(f"note: {name} has no new entry, so the plan is empty")
         sweep = Sweep()
 
     matrix = changelog_matrix(sweep.throughput, sweep.evals)
@@ -87,14 +88,23 @@ def _parse_arguments() -> argparse.Namespace:
 
 
 def _head_with_changelog(ref: str, changelog_file: str) -> Project:
-    """The repository at the ref, with the changelog that is named. That may be only a folder of fragments."""
+    """The repository at the ref, with the changelog that is named. That may be only a folder of entries."""
     head = Project.here().at(ref)
     spoken_of.set(head.tree)
     for path in _paths_in_project(changelog_file, head.tree):
-        if path in head.tree.paths or head.tree.listing(fragment_folder(path)):
-            return Project(head.tree, path)
+        project = Project(head.tree, path)
+        if _is_there(project):
+            return project
     remedy = did_you_mean(changelog_file, head.tree.paths, "Commit it, or correct --changelog-file.")
     raise usage_error(f"`{ref}` has no file {changelog_file}", remedy)
+
+
+def _is_there(project: Project) -> bool:
+    """Pull requests' files stand in only for a changelog of the usual name, or any misspelt name would do."""
+    home = located(project)
+    if Path(home.changelog_file).name == CHANGELOG:
+        return has_changelog(home)
+    return home.changelog_file in home.tree.paths or bool(home.fragment_files)
 
 
 def _paths_in_project(name: str, tree: Tree) -> list[str]:
@@ -112,7 +122,7 @@ def _paths_in_project(name: str, tree: Tree) -> list[str]:
 
 def _warn_of_work_tree(head: Project, ref: str) -> None:
     assert head.tree.commit
-    planned_from = [head.changelog_file, *head.master_files, head.runners_file]
+    planned_from = [head.changelog_file, *folders_of(head), *head.master_files, head.runners_file]
     if head.own:
         planned_from.append(head.settings_file)
     edited = head.git.edited(head.tree.commit, *map(head.tree.in_repository, planned_from))
