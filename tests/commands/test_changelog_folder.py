@@ -7,6 +7,8 @@ import yaml
 
 from github_rig import github, sweep
 from helpers import CHANGELOG, MASTER, SCRIPT, config, entry, serving, small
+from sweepgate.base.findings import faults_of
+from sweepgate.changelog.pulls import pull_entry
 
 __all__ = ["github", "sweep"]
 
@@ -77,10 +79,10 @@ def test_appended_entries_come_first_and_then_the_files_by_number(repo):
         (text_of("alpha", retired_keys=[]), "the list is empty"),
     ],
 )
-def test_a_new_file_that_is_no_valid_entry_is_refused(repo, text, said):
-    repo.write({f"{FOLDER}/12.yaml": text})
-    message = refusal(repo)
-    assert f"{FOLDER}/12.yaml:" in message and said in message
+def test_a_new_file_that_is_no_valid_entry_is_refused(text, said):
+    written = pull_entry("12.yaml", text.encode(), f"{PULLS}12")
+    [fault] = faults_of(written.read)
+    assert fault.file == "12.yaml" and said in str(fault)
 
 
 def test_no_evals_leaves_them_to_another_entry(repo):
@@ -271,6 +273,7 @@ def test_an_old_fault_does_not_excuse_the_same_in_a_new_file(repo):
     on_main(repo, {f"{FOLDER}/6.yaml": ""})
     repo.write({f"{FOLDER}/12.yaml": ""})
     assert findings_of(repo, "--base-ref", "main") == ["error schema: this file holds no entry"]
+    assert f"{FOLDER}/12.yaml:1: error: this file holds no entry" in refusal(repo)
 
 
 def test_without_a_base_every_file_is_checked(repo):
@@ -398,8 +401,8 @@ def test_the_matrix_script_needs_no_frozen_file_and_warns_of_an_uncommitted_entr
     assert f"{FOLDER}/12.yaml: warning: the working tree differs" in done.err
 
 
-def test_a_new_entry_is_no_change_to_a_script_that_lists_its_folder(repo):
-    on_main(repo, {SCRIPT: serving(before=f"cp -r {FOLDER}/ /tmp/notes")})
+def test_a_new_entry_is_no_change_to_a_script_that_names_it(repo):
+    on_main(repo, {SCRIPT: serving(before=f"cat {FOLDER}/12.yaml")})
     repo.write(pull_file(12, "alpha"))
     assert plan_of(repo, "--affected")["jobs"] == []
 

@@ -4,7 +4,7 @@ There may be thousands. So they are compared by git's ids where that is possible
 """
 
 import posixpath
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from sweepgate.config.project import Project, fragment_folder
 from sweepgate.config.tree import Tree
@@ -56,6 +56,12 @@ def pull_files(project: Project) -> dict[str, str]:
 def folders_of(project: Project) -> tuple[str, str]:
     """The two folders whose files are entries."""
     return names.pull_folder(project.changelog_file), fragment_folder(project.changelog_file)
+
+
+def without_changelog(paths: Iterable[str], changelog: str) -> set[str]:
+    """The paths that are no part of that changelog, in any of its forms."""
+    folders = (f"{names.pull_folder(changelog)}/", f"{fragment_folder(changelog)}/")
+    return {path for path in paths if path != changelog and not path.startswith(folders)}
 
 
 def contents(tree: Tree, paths: Collection[str]) -> dict[str, bytes]:

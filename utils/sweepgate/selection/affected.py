@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable
 
 from sweepgate.base.findings import faults_of
+from sweepgate.changelog.files import without_changelog
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.project import Project
 from sweepgate.launch.content import meaning
@@ -70,8 +71,10 @@ class _Comparison:
         self._head = head
         self._also_uses = also_uses
         # Configs and runners are compared as data, and the changelog alters no measurement.
-        not_used_by_scripts = {*head.master_files, head.runners_file, head.changelog_file}
-        self._touched_paths = head.paths_changed_since(base) - not_used_by_scripts
+        not_used_by_scripts = {*head.master_files, head.runners_file}
+        self._touched_paths = (
+            without_changelog(head.paths_changed_since(base), head.changelog_file) - not_used_by_scripts
+        )
         for folder in {*base.tree.submodules, *head.tree.submodules}:
             # Asked apart, because a setting can make git's own list of changes pass over a submodule.
             if base.tree.submodules.get(folder) != head.tree.submodules.get(folder):

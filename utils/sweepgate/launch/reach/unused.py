@@ -2,6 +2,7 @@
 
 import os
 
+from sweepgate.changelog.files import without_changelog
 from sweepgate.config.tree import Tree
 from sweepgate.launch.content import SHELL_ENDINGS, code_lines, is_shell
 from sweepgate.launch.reach.names import named_in
@@ -22,7 +23,7 @@ def are_unused_scripts(paths: set[str], tree: Tree, changelog: str) -> bool:
     folders = frozenset(os.path.dirname(path) for path in paths)
     names = [os.path.basename(path) for path in paths]
 
-    for other in _files_that_may_name_a_script(tree) - {changelog}:
+    for other in _files_that_may_name_a_script(tree, changelog):
         source = tree.read_once(other)
         if not (other.endswith(_SETTINGS_SUFFIXES) or is_shell(other, source)):
             continue
@@ -35,8 +36,9 @@ def are_unused_scripts(paths: set[str], tree: Tree, changelog: str) -> bool:
     return True
 
 
-def _files_that_may_name_a_script(tree: Tree) -> set[str]:
-    candidates = {path for path in tree.paths if os.path.splitext(path)[1] in _SHELL_SUFFIXES + _SETTINGS_SUFFIXES}
+def _files_that_may_name_a_script(tree: Tree, changelog: str) -> set[str]:
+    paths = without_changelog(tree.paths, changelog)
+    candidates = {path for path in paths if os.path.splitext(path)[1] in _SHELL_SUFFIXES + _SETTINGS_SUFFIXES}
     if not tree.commit:
         return {path for path in candidates if b".sh" in tree.read_once(path)}
     # Reading a commit's file takes a git process, and most hold no such name.

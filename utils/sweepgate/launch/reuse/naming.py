@@ -24,7 +24,7 @@ _OF_OTHER_CONFIGS = re.compile(r"(benchmarks/(single|multi)_node|runners)/.*\.sh
 _DOCS_AND_TESTS = re.compile(r".*\.md|(.*/)?test_\w+\.py")
 # No job reads these, though messages point to them.
 _NEVER_READ = re.compile(
-    r"\.github/workflows/.*|perf-changelog\.yaml|(.*/)?README[\w.]*"
+    r"\.github/workflows/.*|perf-changelog(\.yaml|(\.d)?/.*)|(.*/)?README[\w.]*"
     r"|(\.github/)?configs/(.*-master\.yaml|runners\.yaml|sweepgate\.yaml|ci-priority\.yaml|.*\.md)"
 )
 _NOT_ENTERED = frozenset({".git", ".cache", ".venv", ".tools", "node_modules", "runs", "__pycache__"})
