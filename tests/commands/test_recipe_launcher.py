@@ -160,3 +160,11 @@ def test_the_launchers_code_its_cluster_and_a_demand_for_power_are_in_the_reuse_
 def test_a_label_cannot_have_its_entry_in_both_files(fork):
     fork.write({RUNNERS: CLUSTERS + "launch: {lab: {}}\n", SETTINGS: "\nlaunch:\n  lab: {backend: docker}\n"})
     assert "sweepgate.yaml:3" in fork.cli("plan", "alpha").err
+
+
+def test_the_doctor_loads_the_launcher_and_skips_labels_that_only_group_a_clusters_nodes(fork, monkeypatch):
+    fork.write({RUNNERS: CLUSTERS.replace("{lab:", "{partition:gpus: [east_0], lab:"), LAUNCHER: "import not_there"})
+    monkeypatch.setenv("RUNNER_NAME", "east_0")
+    checks = fork.cli("doctor", "--format", "json").json["checks"]
+    assert {check["label"] for check in checks} == {"lab"}
+    assert [check["name"] for check in checks if "not_there" in check["message"]] == ["launcher"]

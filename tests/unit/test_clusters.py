@@ -3,10 +3,12 @@
 import subprocess
 
 import pytest
+import yaml
 
 import made_up
 from made_up_jobs import context, job, session, step
 from sweepgate.base.findings import InputError
+from sweepgate.cli.dropin.validation import load_runner_file
 from sweepgate.config.document import parse
 from sweepgate.config.model import validate_document
 from sweepgate.config.runners import Runners, Site
@@ -92,6 +94,11 @@ def test_a_label_has_the_facts_on_which_its_clusters_agree():
     assert read(FILE.replace("node: 8", "node: 4", 1)).hardware_of("mi355x").gpus_per_node is None
 
 
+def test_underscores_may_stand_for_dashes_as_in_inferencexs_reader():
+    respelt = read(FILE.replace("gpus-per-node", "gpus_per_node").replace("srt-slurm", "srt_slurm"))
+    assert (respelt.hardware_of(EAST), respelt.site_of(EAST)) == (read().hardware_of(EAST), read().site_of(EAST))
+
+
 def test_a_cluster_says_how_jobs_start():
     site = read().site_of(EAST, curve=curve())
     assert (site.backend, site.container, site.gpu_vendor) == ("slurm", "pyxis", "amd")
@@ -174,6 +181,8 @@ def test_without_slurm_only_the_folders_that_this_machine_has_are_used(tmp_path,
     ("old", "new", "message"),
     [
         ("gpus-per-node: 8", "gpus-per-node: eight", "whole number"),
+        ("east:\n    gpus-per-node", "east:\n    gpus-per-nod", "missing"),
+        ("slurm:\n      partition:", "slurm:\n      partiton:", "missing"),
         ("exclusive: false", "exclusive: perhaps", "true or false"),
         ("exclude: [n3, n4]", "exclude: {n3: bad}", "a list"),
         ("cpus-per-gpu: 12", "cpus-per-gpu: 0", "whole number"),
@@ -192,7 +201,7 @@ def test_without_slurm_only_the_folders_that_this_machine_has_are_used(tmp_path,
         ("partitions: [upper, lower]", "partitions: [upper]", "west_1"),
         ("west: [west_0, west_1]", "west: [west_0, west_1, east_0]", "east_0"),
         ("mi355x-spare: []", "cluster:spare: []", "cluster:spare"),
-        ("  mi355x-west:\n", "  mi355x-north: {}\n  mi355x-west:\n", "cluster:mi355x-north"),
+        ("  mi355x-west:\n", "  mi355x-north: {gpus-per-node: 8}\n  mi355x-west:\n", "cluster:mi355x-north"),
     ],
 )
 def test_a_mistake_is_reported_at_its_line(old, new, message):
@@ -230,3 +239,8 @@ def test_the_preamble_runs_before_the_script_in_every_back_end(tmp_path):
     assert subprocess.check_output(command.words, cwd=command.cwd, env=command.env, text=True) == "/tmp/7\n"
     assert Pyxis(site).start(run).words[-3:] == command.words
     assert "export CACHE" in " ".join(Docker(site).start(run).words)
+
+
+def test_inferencexs_loader_gets_the_file_as_yaml_reads_it(tmp_path):
+    (tmp_path / "runners.yaml").write_text(FILE)
+    assert load_runner_file(tmp_path / "runners.yaml") == yaml.safe_load(FILE)

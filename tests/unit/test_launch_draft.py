@@ -1,6 +1,7 @@
 """The draft of `launch` that `init` reads from a fork's launchers. Each draft is loaded, and asked about jobs."""
 
 import pytest
+import yaml
 
 from helpers import RUNNERS
 from made_up import curve
@@ -140,3 +141,11 @@ def test_init_writes_the_draft_once_and_runs_no_launcher(repo, tmp_path):
     repo.write({DRAFT: "mine"})
     repo.cli("init")
     assert repo.read(DRAFT) == "mine"
+
+
+def test_a_label_that_a_cluster_describes_needs_no_draft(drafted):
+    labels = "labels: { lab: [east_0], cluster:east: [east_0], far: [west_0] }\nclusters: { east: { gpus-per-node: 8 } }\n"
+    text = drafted(labels=labels)
+    assert list(yaml.safe_load(text)["launch"]) == ["far"]
+    assert "sweepgate.yaml" in text
+    assert drafted(labels=labels.replace(", far: [west_0]", "")) == ""

@@ -8,7 +8,7 @@ from sweepgate.cli.terminal import TerminalProgress
 from sweepgate.config.project import Project
 from sweepgate.doctor.checks import has_failed
 from sweepgate.doctor.examine import examine
-from sweepgate.doctor.needs import all_labels, known_labels
+from sweepgate.doctor.needs import all_labels, known_labels, worth_trying
 from sweepgate.doctor.visit import Options
 from sweepgate.github.workflow import add_summary, set_output, variable
 from sweepgate.render.doctor import checks_table, checks_text, checks_totals
@@ -18,7 +18,7 @@ def list_labels() -> int:
     project = Project.here()
     project.require_configs()
     asked = os.environ.get("SWEEPGATE_LABELS", "").replace(",", " ").split()
-    labels = known_labels(project, asked) if asked else all_labels(project)
+    labels = known_labels(project, asked) if asked else worth_trying(project, all_labels(project))
     say(f"Each of these waits for a runner: {', '.join(labels)}")
     set_output("labels", json.dumps(labels))
     return 0

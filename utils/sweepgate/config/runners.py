@@ -352,11 +352,11 @@ class Runners(Model):
             return None
         return next(node for node in self.nodes(label) if node in self._clusters.cluster_labels)
 
-    def cluster_records(self, label: str) -> list[Any]:
-        """Those of the clusters that the label's jobs may run in, as they are written."""
+    def clusters_of(self, label: str) -> dict[str, Any]:
+        """The clusters that the label's jobs may run in: each one's record as it is written, by its own label."""
         if not self._clusters:
-            return []
-        return [self._clusters.records[other] for other in self._clusters.labels_behind(label)]
+            return {}
+        return {other: self._clusters.records[other] for other in self._clusters.labels_behind(label)}
 
     def _stated_site(self, label: str, node: str, curve: Served | None, backend: BackendName | None = None) -> Site:
         """The label's own entry, with its overrides, over what the node's cluster says."""

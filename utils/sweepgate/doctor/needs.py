@@ -34,6 +34,23 @@ def all_labels(project: Project) -> list[str]:
     return list(_each_once([*runners.labels, *runners.launch, *used]))
 
 
+def worth_trying(project: Project, labels: list[str]) -> list[str]:
+    """A cluster's nodes have many labels, and trying each would queue the same job again.
+
+    So a label of a cluster is left out if no config uses it and another label stands for its clusters.
+    """
+    runners = project.runners
+    used = {runners.label_of(config.runner) for config in project.catalog.configs.values()}
+    kept = [label for label in labels if label in used or label in runners.launch]
+    tried = {cluster for label in kept for cluster in runners.clusters_of(label)}
+    for label in labels:
+        clusters = runners.clusters_of(label)
+        if label not in kept and (not clusters or not tried.issuperset(clusters)):
+            kept.append(label)
+            tried.update(clusters)
+    return [label for label in labels if label in kept]
+
+
 def known_labels(project: Project, names: list[str]) -> list[str]:
     """Raises a usage error for a name that is neither a label nor one of a label's nodes."""
     labels = all_labels(project)
@@ -53,7 +70,7 @@ def own_labels(project: Project) -> list[str]:
     labels = [label for label in project.runners.labels if name in project.runners.nodes(label)]
     if not labels:
         raise usage_error(f"no label lists the runner `{name}` in {project.runners_file}", remedy)
-    return labels
+    return worth_trying(project, labels)
 
 
 def jobs_of(project: Project, label: str) -> list[Job]:

@@ -36,7 +36,7 @@ def with_launcher_call(resolver: Resolver, job: Job, step: Step) -> Step:
     inputs = digest(
         [
             resolver.launcher_code,
-            resolver.runners.cluster_records(job.runner),
+            resolver.runners.clusters_of(job.runner),
             curve.recipe_at(step.task.conc, step.task.is_eval),
             file_digest(resolver.root / recipe_file),
             [variables[name] for name in infx.WORKFLOW_VARIABLES],

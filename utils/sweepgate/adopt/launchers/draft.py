@@ -44,7 +44,9 @@ def launch_draft(project: Project) -> dict[str, bytes]:
             lines.append("# TODO: no label has a node of this launcher. Rename this entry, or drop it.")
         lines += writer.entry(label, sites_by_label[label])
 
-    header = _HEADER.format(runners_file=project.tree.in_repository(project.runners_file))
+    # InferenceX's reader of a file with clusters refuses our sections.
+    target = project.settings_file if runners.clusters else project.runners_file
+    header = _HEADER.format(runners_file=project.tree.in_repository(target))
     if runners.labels and "labels" not in project.document(project.runners_file).root:
         header += _OLDER_FORM
     text = header + "\n".join(["launch:", *indented(lines), ""])
@@ -59,10 +61,10 @@ def _sites_by_label(runners: Runners, paths: dict[str, str]) -> dict[str, list[s
         names = runners.nodes(label) or (label,)
         sites = list(dict.fromkeys(name.partition("_")[0] for name in names))
         used.update(sites)
-        if label not in runners.launch:
+        if label not in runners.launch and not runners.clusters_of(label):
             sites_by_label[label] = sites
     has_launcher = any(site in paths for sites in sites_by_label.values() for site in sites)
-    if runners.launch and not has_launcher:
+    if (runners.launch or runners.clusters) and not has_launcher:
         return {}
     for site in paths:
         if site not in used and site not in runners.launch:

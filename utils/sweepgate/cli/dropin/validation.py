@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from sweepgate.base.findings import InputError, count, each, faults_of
 from sweepgate.base.git import Git
+from sweepgate.base.text import decode
 from sweepgate.changelog.change import all_entries
 from sweepgate.changelog.entries import read_entries
 from sweepgate.changelog.strays import Strays
@@ -36,6 +39,9 @@ def load_runner_file(path: str | Path) -> dict[str, Any]:
     """The file as a plain dict, in the form that it has. Raises ValueError for any fault."""
     document = load_document(path)
     runners = _as_written(validate_document(Runners, document))
+    if runners.get("clusters"):
+        # We keep these as text, and the caller expects YAML's types.
+        runners["clusters"] = yaml.safe_load(decode(Path(path).read_bytes(), str(path)))["clusters"]
     if "labels" in (document.root or ()):
         return runners
     # The older form is nothing but the labels.
@@ -64,7 +70,7 @@ def _plain(value: Any) -> Any:
     """The value in the types that a YAML loader gives: lists for tuples, and floats for decimals."""
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, tuple):
+    if isinstance(value, tuple | list):
         return [_plain(item) for item in value]
     if value is None or isinstance(value, str | int):
         return value

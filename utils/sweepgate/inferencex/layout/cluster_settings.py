@@ -55,6 +55,7 @@ class Cluster:
 
 def read_cluster(record: Record) -> Cluster:
     """Raises RecordError for the first mistake. The record's `arch` is the CPU's, and so is not our `arch`."""
+    record.required_text("gpus-per-node")
     hardware = {}
     for name in ("gpus-per-node", "available-cpu-dram-mib"):
         if size := record.size(name):
@@ -75,7 +76,8 @@ def read_cluster(record: Record) -> Cluster:
     if scheduler != "slurm":
         return cluster
 
-    cluster.partition = of_scheduler.text("partition")
+    if record.has("slurm"):
+        cluster.partition = of_scheduler.required_text("partition")
     cluster.partitions = of_scheduler.texts("partitions")
     cluster.settings |= _container_settings(of_scheduler, volumes) | _gres_settings(of_scheduler)
     cluster.settings["host_setup"] = _host_setup(srt, fabric)

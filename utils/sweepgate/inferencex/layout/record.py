@@ -32,19 +32,19 @@ class Record:
         return iter(self.fields)
 
     def has(self, name: str) -> bool:
-        return self.fields.get(name) is not None
+        return self._value(name) is not None
 
     def error(self, name: str, message: str, remedy: str) -> RecordError:
         return RecordError(message, remedy, *self.path, name)
 
     def record(self, name: str) -> "Record":
-        value = self.fields[name] if self.has(name) else {}
+        value = self._value(name) if self.has(name) else {}
         if not isinstance(value, dict):
             raise self.error(name, "expected a mapping", "Write `name: value` pairs under it.")
         return Record(value, (*self.path, name))
 
     def text(self, name: str) -> str | None:
-        value = self.fields.get(name)
+        value = self._value(name)
         if value is None:
             return None
         if not isinstance(value, str) or "\0" in value:
@@ -54,12 +54,12 @@ class Record:
     def required_text(self, name: str) -> str:
         value = self.text(name)
         if not value:
-            raise self.error(name, "this field is missing or empty", "Add it, with a value.")
+            raise self.error(name, "this field is missing or empty", "Add it, with a value, or correct its spelling.")
         return value
 
     def texts(self, name: str) -> list[str]:
         """A single text stands for a list of one."""
-        value = self.fields[name] if self.has(name) else []
+        value = self._value(name) if self.has(name) else []
         items = [value] if isinstance(value, str) else value
         if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
             raise self.error(name, "expected a list of texts", "Write it like `[first, second]`.")
@@ -102,3 +102,7 @@ class Record:
         if path.startswith("/") or ".." in path.split("/"):
             raise self.error(name, f"`{path}` is not a path inside {inside}", "Write it with no leading `/` or `..`.")
         return path
+
+    def _value(self, name: str) -> Any:
+        """A name in `dash-case` may be written with underscores."""
+        return self.fields.get(name, self.fields.get(name.replace("-", "_")))
