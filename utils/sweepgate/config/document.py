@@ -48,6 +48,12 @@ class Seq(list[Any]):
     lines: list[int]
 
 
+class Unquoted(str):
+    """Text that stood without quotes, so that another reader of the file may take it for a number or a switch."""
+
+    __slots__ = ()
+
+
 @dataclass
 class Document:
     file: str
@@ -82,16 +88,20 @@ class Document:
         return findings
 
 
-def parse(file: str, data: bytes) -> Document:
-    """Read a file's content. Anything that is not usable YAML raises an InputError that names `file`."""
+def parse(file: str, data: bytes, *, mark_unquoted: bool = False) -> Document:
+    """Read a file's content. Anything that is not usable YAML raises an InputError that names `file`.
+
+    With `mark_unquoted`, each value that has no quotes is `Unquoted`.
+    """
     if len(data) > limits.FILE_BYTES:
         message = f"the file is over the size limit of {limits.FILE_BYTES // 2**20} MiB"
         raise InputError(Place(file, 1).error("limit", message, "Split it into several files."))
 
     text = decode(data, file).replace("\r\n", "\n")
     refuse_conflict_markers(file, text)
+    builder = _MarkingBuilder if mark_unquoted else _Builder
     try:
-        return _Builder(file, text).build()
+        return builder(file, text).build()
     except yaml.YAMLError as error:
         raise InputError(*explain_yaml_error(file, text, error)) from None
 
@@ -234,6 +244,13 @@ class _Builder:
     def error_at(self, event: Any, message: str, remedy: str, rule: str = "yaml") -> InputError:
         place = Place(self.document.file, event.start_mark.line + 1)
         return InputError(place.error(rule, message, remedy))
+
+
+class _MarkingBuilder(_Builder):
+    def read_value(self, event: Any, depth: int) -> Any:
+        if type(event) is ScalarEvent and event.implicit[0]:
+            event.value = Unquoted(event.value)
+        return super().read_value(event, depth)
 
 
 def _add_missing_fields(fields: Map, source: Map) -> None:

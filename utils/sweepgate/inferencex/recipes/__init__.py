@@ -1,0 +1,1 @@
+"""srt-slurm recipes: from a file and a point to the one variant that serves it, and to what that starts."""

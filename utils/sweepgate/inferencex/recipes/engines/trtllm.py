@@ -1,0 +1,54 @@
+"""TensorRT-LLM, whose arguments are a file. `trtllm-serve` starts its own ranks, so it needs no MPI launcher."""
+
+import yaml
+
+from sweepgate.config.master import Topology
+from sweepgate.inferencex.recipes.blocks import Block, typed
+from sweepgate.inferencex.recipes.engines.arguments import size_claim, switch_claim
+from sweepgate.inferencex.recipes.engines.protocol import HOST, Claim, Role, ServerCommand, Speculation
+
+FRONTEND: str = "trtllm_serve"
+CONTEXT_KEYS: tuple[str, ...] = ("max_seq_len", "max_num_tokens")
+ENGINE_FIELDS: tuple[str, ...] = ("served_model_name",)
+ROLE_FIELDS: tuple[str, ...] = ("extra_args",)
+
+_SIZES = ("tensor_parallel_size", "moe_expert_parallel_size", "pipeline_parallel_size")
+_ACCEPTED_DRAFTS = "TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS"
+
+
+def claims(args: Block, topology: Topology) -> list[Claim]:
+    return [
+        size_claim(args, topology.tp, "tensor_parallel_size"),
+        size_claim(args, topology.ep, "moe_expert_parallel_size"),
+        size_claim(args, topology.pp, "pipeline_parallel_size"),
+        size_claim(args, topology.pcp_size, "context_parallel_size"),
+        switch_claim(args, topology.dp_attn, "enable_attention_dp"),
+        Claim(args, "the decode context-parallel size", 1, topology.dcp_size),
+    ]
+
+
+def speculation(args: Block) -> Speculation | None:
+    config = args.block("speculative_config")
+    if not config:
+        return None
+    method = (config.text("decoding_type") or "").lower()
+    return Speculation(method, config.number("max_draft_len"), config.text("speculative_model") or "")
+
+
+def set_acceptance(role: Role, length: float | None) -> None:
+    role.env.pop(_ACCEPTED_DRAFTS, None)
+    if length:
+        role.env[_ACCEPTED_DRAFTS] = f"{length - 1:g}"  # the length counts the model's own token too
+
+
+def command(role: Role) -> ServerCommand:
+    file = f"{role.folder}/trtllm.yaml"
+    words = ["trtllm-serve", role.model, "--host", HOST, "--port", str(role.port)]
+    for name in _SIZES:
+        words += [f"--{name}", str(role.args.number(name) or 1)]
+    words += ["--config", file]
+    name = role.engine.text("served_model_name")
+    if name:
+        words += ["--served_model_name", name]
+    words += role.written.words("extra_args")
+    return ServerCommand(words, name or role.model, {file: yaml.safe_dump(typed(role.args))})

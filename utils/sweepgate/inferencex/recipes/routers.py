@@ -1,0 +1,48 @@
+"""The router that a recipe's `frontend` puts before its one server, to spread requests over data-parallel ranks."""
+
+from sweepgate.inferencex.recipes.blocks import Block
+from sweepgate.inferencex.recipes.engines.arguments import flags, key_of
+from sweepgate.inferencex.recipes.engines.protocol import HOST
+from sweepgate.inferencex.recipes.engines.vllm import data_parallel_size
+from sweepgate.inferencex.recipes.programs import Location, Program, Readiness
+
+ROUTER = "router"
+_COMMANDS = {
+    "sglang-router": ["python3", "-m", "sglang_router.launch_router"],
+    "vllm-router": ["vllm-router"],
+}
+_RANKS = "intra-node-data-parallel-size"
+
+
+def has_router(recipe: Block) -> bool:
+    return recipe.block("frontend").text("type") in _COMMANDS
+
+
+def engine_port(recipe: Block, location: Location) -> int:
+    return location.port + 1 if has_router(recipe) else location.port
+
+
+def router_of(recipe: Block, engine_args: Block, location: Location, setup: list[list[str]]) -> Program:
+    """It is started when the engine is healthy. `setup` is the engine's."""
+    frontend = recipe.block("frontend")
+    kind = frontend.text("type") or ""
+    args = frontend.block("args")
+
+    words = [*_COMMANDS[kind], "--worker-urls", f"http://{HOST}:{engine_port(recipe, location)}"]
+    words += ["--host", HOST, "--port", str(location.port)]
+    # Its usual port for metrics may be another job's.
+    words += ["--prometheus-host", HOST, "--prometheus-port", str(location.port + 2)]
+    is_vllm = kind == "vllm-router"
+    ranks = data_parallel_size(engine_args)
+    if is_vllm and ranks > 1 and key_of(args, _RANKS) not in args:
+        words += [f"--{_RANKS}", str(ranks)]
+    words += flags(args, without=("worker-urls", "host", "port", "prometheus-host", "prometheus-port"))
+
+    return Program(
+        name=ROUTER,
+        words=words,
+        env=recipe.variables("environment") | frontend.variables("env"),
+        setup=setup if is_vllm else [],  # vLLM's images lack their router, so the set-up installs it
+        ready=[Readiness(location.port, "/health")],
+        has_gpus=False,
+    )
