@@ -18,6 +18,7 @@ Rule = Literal[
     "description-mismatch",
     "unlisted-change",
     "missing-script",
+    "recipe",
     "script-syntax",
     "guard",
     "simulated-eval",

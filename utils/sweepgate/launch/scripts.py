@@ -115,7 +115,7 @@ def _single_node_candidates(curve: Curve, base: str) -> list[str]:
 
 def find_script(curve: Curve, gpu: str, paths: Collection[str]) -> str | None:
     """The curve's script among the repository's `paths`. None if it is missing, or the curve needs none."""
-    if needs_launcher(curve):
+    if needs_launcher(curve) or curve.has_recipe:
         return None
     usual_paths = candidates(curve, gpu)
     for path in usual_paths:
@@ -171,6 +171,8 @@ def jobs_in(project: Project, throughput: list[Slice], evals: Sequence[Slice] = 
             return None, "launcher"
         if curve.has_recipe and takes_recipe(curve, project.runners.site_of(curve.runner, curve=curve)):
             return None, "launcher"
+        if curve.has_recipe:
+            return None, "recipe"
         gpu = project.runners.gpu_word(curve.runner)
         script = find_script(curve, gpu, project.tree.paths)
         # A converted script only starts a server, so under a launcher nobody would measure it.

@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 from typing import NamedTuple
 
 from sweepgate.base.files import digest, file_digest
 from sweepgate.base.findings import COMMAND_LINE, Finding, InputError
 from sweepgate.config.runners import BackendName, Runners, Site
-from sweepgate.config.tree import Tree
+from sweepgate.config.tree import Tree, read_file
 from sweepgate.launch.client import Client, client_for
 from sweepgate.launch.command import Launch
 from sweepgate.launch.launchers import launcher_files
@@ -28,6 +29,10 @@ from sweepgate.launch.variables import router_variables, script_variables, worke
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Job, Point
 from sweepgate.plan.recipe import recipe
+
+if TYPE_CHECKING:
+    from sweepgate.inferencex.recipes.reader import Recipes
+    from sweepgate.inferencex.recipes.serving import Binding
 
 
 class LauncherCall(NamedTuple):
@@ -59,6 +64,12 @@ class Step:
     traces: dict[str, str] = field(default_factory=dict)
     # None until its job's driver is settled.
     reuse_key: ReuseKey | None = None
+    # Of a recipe: the variant that serves it, as `PATH[:SELECTOR]`.
+    variant: str | None = None
+    # Of one that we start: all that it takes, how long the start may last, and what the recipe says in vain.
+    binding: "Binding | None" = None
+    start_seconds: int | None = None
+    unapplied: tuple[Finding, ...] = ()
     # Only for a recipe that goes to a launcher.
     launcher: LauncherCall | None = None
 
@@ -123,7 +134,7 @@ class Resolver:
         self.require_script(job)
         # An eval runs on the server that timed the points, so it is told their concurrencies.
         concs = [other.conc for other in job.points or job.evals]
-        variables = self._variables(job, task, concs)
+        variables = self.variables(job, task, concs)
         gpus_per_node = self.runners.hardware_of(job.runner).gpus_per_node
         host = self.inherited_environment(job)
 
@@ -134,12 +145,12 @@ class Resolver:
         # Requests go to the last role: the router, if there is one.
         front = list(recordings.values())[-1]
         client = client_for(job.curve, task, front, self.root, variables)
-        return self._make_step(job, task, variables, recordings, client)
+        return self.make_step(job, task, variables, recordings, client)
 
     def unrecorded_step(self, job: Job, task: Point, concs: list[int]) -> Step:
         """The step of a job that cannot be dry-run. One run of its script is meant for all of `concs`."""
-        variables = self._variables(job, task, concs)
-        return self._make_step(job, task, variables, recordings={}, client=None)
+        variables = self.variables(job, task, concs)
+        return self.make_step(job, task, variables, recordings={}, client=None)
 
     def unchanged_step(self, job: Job, task: Point) -> Step:
         """The step of a single-node script that sources InferenceX's library. It has a client if it can be hosted.
@@ -221,10 +232,16 @@ class Resolver:
         files = {path: file_digest(self.root / path) for path in self.tree.paths if is_its_code(path)}
         return digest([files, self.tree.submodules.get(SUBMODULE)])
 
+    @cached_property
+    def recipes(self) -> "Recipes":
+        from sweepgate.inferencex.recipes.reader import Recipes  # here, so that scripts do not pay for it
+
+        return Recipes(lambda path: read_file(self.root / path))
+
     def site(self, job: Job) -> Site:
         return self.runners.site_of(job.runner, self.backend, job.curve, self.host.get("RUNNER_NAME"))
 
-    def _variables(self, job: Job, task: Point, concs: list[int]) -> dict[str, str]:
+    def variables(self, job: Job, task: Point, concs: list[int]) -> dict[str, str]:
         hardware = self.runners.hardware_of(job.runner)
         node = self.host.get("RUNNER_NAME") or "local"
         return self.site(job).variables(script_variables(job, task, concs, hardware, node))
@@ -238,7 +255,7 @@ class Resolver:
             return {}
         return self.host
 
-    def _make_step(
+    def make_step(
         self,
         job: Job,
         task: Point,

@@ -14,6 +14,8 @@ from sweepgate.plan.recipe import fingerprint
 
 # What a dry run shows. A real run replaces it with a port that is free.
 DEFAULT_PORT = 8888
+# These differ between points and evals that can share a server.
+PER_POINT_VARIABLES = ("CONC", "RUN_EVAL", "EVAL_ONLY", "RESULT_FILENAME", "MAX_MODEL_LEN")
 _RANDOM_RANGE_RATIO = 0.8
 _FINGERPRINT_DIGITS_IN_NAME = 16
 

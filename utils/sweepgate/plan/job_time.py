@@ -34,11 +34,12 @@ def job_time(job: Job, settings: Settings, site: Site) -> JobTime:
     """
     deadlines = settings.deadlines
     timed_seconds = job.timed_seconds
+    start_seconds = max(deadlines.start, job.start_seconds or 0)
     # The probe follows each start, and gives up on a silent server.
-    start = deadlines.start + deadlines.silence
+    start = start_seconds + deadlines.silence
     point = start + deadlines.point + timed_seconds
     evaluation = start + deadlines.eval
-    retry = settings.retries.pause + deadlines.start + timed_seconds
+    retry = settings.retries.pause + start_seconds + timed_seconds
     site_steps = bool(site.host_setup) + bool(site.before) + bool(site.after)
 
     longest = _HOUSEKEEPING_SECONDS + deadlines.image + site_steps * deadlines.start

@@ -11,9 +11,9 @@ from sweepgate.plan.curves import Curve, Slice
 
 # What one job holds.
 Split = Literal["curves", "points"]
-# Who runs the benchmark: sweepgate, on the server of its own kind of script or of a hosted one; the script itself; or
-# the runner's launcher command. A plan says `script` until a dry run has found that the script can be hosted.
-DriverName = Literal["sweepgate", "hosted", "script", "launcher"]
+# Who runs the benchmark: sweepgate, on the server of its own kind of script, of a hosted one or of a recipe; the script
+# itself; or the runner's launcher. A plan says `script` until a dry run has found that the script can be hosted.
+DriverName = Literal["sweepgate", "hosted", "recipe", "script", "launcher"]
 # How a line of `Change.config` starts if it says that points are gone.
 REMOVAL = "Remove "
 
@@ -45,6 +45,8 @@ class Job(Model):
     curve: Curve
     # How long each point is timed for, if its script asks for another length than its config. A dry run fills this in.
     script_seconds: int | None = None
+    # How long its server may take to start, if its recipe says so. A dry run fills this in.
+    start_seconds: int | None = None
 
     @property
     def timed_seconds(self) -> int:

@@ -67,6 +67,10 @@ def dry_run_data(plan: Plan, jobs: list[JobStarts], outlook: Outlook | None = No
 def _task_data(of_job: JobStarts, step: Step) -> dict[str, Any]:
     data = _step_data(of_job.job, step)
     data["reuse-key"] = step.reuse_key.value if step.reuse_key else None
+    if step.variant:
+        data["recipe"] = step.variant
+    if step.unapplied:
+        data["not-applied"] = [finding.message for finding in step.unapplied]
     if step.refusal:
         data["skipped"] = step.refusal
     if replay := _replay_of(step):
@@ -101,6 +105,10 @@ def _start_lines(job: Job, steps: list[Step]) -> list[str]:
 
     if job.driver_reason:
         lines.append(f"# not measured by sweepgate, because {_one_line(job.driver_reason)}")
+    for variant in dict.fromkeys(step.variant for step in steps if step.variant):
+        lines.append(f"# from {variant}")
+    for finding in dict.fromkeys(finding for step in steps for finding in step.unapplied):
+        lines.append(f"# {_one_line(finding.message.removeprefix(f'{job.config_key}: '))}")
     for step in steps:
         if step.refusal:
             lines.append(f"# {step.task.id} will be skipped: {step.refusal}")

@@ -36,7 +36,7 @@ def start_server(session: Session, step: Step) -> Server:
         _wait_for_all_workers(server, deadline)
     elif _has_sides(step):
         # One of them may be such a router.
-        deadline.wait_until(partial(_reaches_a_worker, server.endpoint, step.our_client.load.model), server)
+        deadline.wait_until(partial(reaches_a_worker, server.endpoint, step.our_client.load.model), server)
     return server
 
 
@@ -110,7 +110,7 @@ def _serves_a_request(endpoint: Endpoint, model: str) -> bool:
     return _status_of_a_request(endpoint, model) in (HTTPStatus.OK, HTTPStatus.UNAUTHORIZED)
 
 
-def _reaches_a_worker(endpoint: Endpoint, model: str) -> bool:
+def reaches_a_worker(endpoint: Endpoint, model: str) -> bool:
     """Any other refusal is the server's own, as of one that only takes chat."""
     return _status_of_a_request(endpoint, model) not in (HTTPStatus.BAD_GATEWAY, HTTPStatus.SERVICE_UNAVAILABLE)
 

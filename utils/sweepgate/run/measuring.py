@@ -56,7 +56,7 @@ def measure_steps(session: Session, server: Server, steps: list[Step]) -> None:
     client = steps[0].our_client
     session.context.require_unedited(session.job)  # the set-up may have taken long
     if server.endpoint.host in (LOOPBACK, session.processes.nodes[0].address):
-        require_own_listener(server.endpoint.port, server.processes.values())
+        require_own_listener(server.endpoint.port, server.all_processes.values())
     if note := other_model_note(server.endpoint_for(client), client.load.model):
         session.notes.append(note)
 
@@ -69,7 +69,7 @@ def measure_steps(session: Session, server: Server, steps: list[Step]) -> None:
             _probe(session, server, client)
 
     for step in steps:
-        session.logs.mark_as_read([process.log for process in server.processes.values()])
+        session.logs.mark_as_read([process.log for process in server.all_processes.values()])
         try:
             outcome = _do_step(session, server, step)
         except PhaseError as error:

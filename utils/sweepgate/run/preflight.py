@@ -105,9 +105,11 @@ def _with_length_of(job: Job, steps: list[Step]) -> Job:
 
 
 def with_script_seconds(plan: Plan, resolved: list[ResolvedJob]) -> Plan:
-    """The plan, with what a dry run of its jobs has found out about the length of their points."""
-    seconds = {job.id: job.script_seconds for job, _ in resolved}
-    jobs = [job.model_copy(update={"script_seconds": seconds[job.id]}) for job in plan.jobs]
+    """The plan, with what a dry run of its jobs has found out about the length of their points and starts."""
+    seconds = {}
+    for job, _ in resolved:
+        seconds[job.id] = {"script_seconds": job.script_seconds, "start_seconds": job.start_seconds}
+    jobs = [job.model_copy(update=seconds[job.id]) for job in plan.jobs]
     return plan.model_copy(update={"jobs": tuple(jobs)})
 
 

@@ -44,12 +44,22 @@ class Processes:
         log = self.log_folder / f"{name}.log"
         return self._started.enter_context(running(command, log, self.gpu_hold.descriptors))
 
-    def start_script(self, name: str, root: Path, variables: dict[str, str], node: Node, gpus: int) -> Process:
-        """Start the job's script from the checkout `root`, on the node and in the back end."""
-        assert self.job.script
+    def start_script(
+        self,
+        name: str,
+        root: Path,
+        variables: dict[str, str],
+        node: Node,
+        gpus: int,
+        script: str | None = None,
+        own_mounts: dict[str, Path] | None = None,
+    ) -> Process:
+        """Start a script, by default the job's, from the checkout `root`, on the node and in the back end."""
+        script = script or self.job.script
+        assert script
         image = self.images.get(node.name, self.job.curve.image)
         variables = variables | self.gpu_hold.variables | {FRAMES_VARIABLE: "1"}
-        run = ScriptRun(root, self.job.script, image, variables, gpus)
+        run = ScriptRun(root, script, image, variables, gpus, own_mounts or {})
         command = self.scheduler.script_on_node(run, node, self.backend, self.site)
         return self.start(name, command)
 

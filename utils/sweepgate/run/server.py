@@ -31,6 +31,12 @@ class Server:
     processes: dict[str, Process]
     # By role: the workers behind the router. Empty if there is no router.
     workers: Workers = field(default_factory=dict)
+    # A recipe's router and services. They must stay alive too, but their logs are no sign of the engine's life.
+    companions: dict[str, Process] = field(default_factory=dict)
+
+    @property
+    def all_processes(self) -> dict[str, Process]:
+        return self.processes | self.companions
 
     @property
     def prompt_readers(self) -> list[Endpoint]:
@@ -58,8 +64,8 @@ class Server:
 
     def require_alive(self, phase: str, wait: float = 0) -> None:
         """Raise PhaseError if a process or a side process has exited, or does within `wait` seconds."""
-        wait_for_each = wait / len(self.processes)
-        for name, process in self.processes.items():
+        wait_for_each = wait / len(self.all_processes)
+        for name, process in self.all_processes.items():
             exit_code = process.exit_code(wait_for_each)
             # The keeper ends a script whose side process has ended, so that one is the cause.
             for side in sides_of(process.log):

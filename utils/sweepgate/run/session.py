@@ -120,7 +120,9 @@ class Session:
         image_ids = sorted(set(self.processes.images.values()))
         # A job that gets its own nodes also starts its own container.
         used_image = bool(image_ids) or self.gets_own_nodes
+        unapplied = [finding.message.removeprefix(f"{self.job.config_key}: ") for finding in step.unapplied]
         return Provenance(
+            recipe=step.variant,
             image=self.job.curve.image if used_image else None,
             image_id=" ".join(image_ids) or None,
             # A script that measures by itself may have done otherwise than in its dry run.
@@ -129,7 +131,7 @@ class Session:
             probed=self.probed,
             probe_skipped=self.probe_skipped,
             occupied_gpus=self.occupied_gpus,
-            notes=(*self.processes.image_notes, *self.notes) or None,
+            notes=(*self.processes.image_notes, *self.notes, *unapplied) or None,
             server=self.logs.folder.name,
             seconds=dict(self._seconds),
             retries=self.retries.used_by(step.task),

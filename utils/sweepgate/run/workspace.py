@@ -46,13 +46,34 @@ def workspace_for(
         yield workspace
     finally:
         for path, modified in _modification_times(workspace, run_folder).items():
-            is_unchanged = before.get(path) == modified
-            if is_unchanged or path.name.startswith(_NOT_KEPT_PREFIXES) or path.suffix in _WEIGHTS_SUFFIXES:
-                continue
-            with suppress(OSError):  # one unreadable file must not cost the others
-                copy_without_secrets(path, logs.script_files / path.relative_to(workspace))
+            if before.get(path) != modified:
+                _keep(path, logs.script_files / path.relative_to(workspace))
         if not in_place:
             _remove(workspace)
+
+
+@contextmanager
+def scratch_for(logs: SessionLogs) -> Iterator[Path]:
+    """Yield an empty folder for a recipe's files. Afterwards, those directly in it are in `logs.script_files`.
+
+    Its subfolders are left out, because recipes keep caches and weights there.
+    """
+    scratch = copy_folder(logs)
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        for path in scratch.iterdir():
+            if path.is_file() and not path.is_symlink():
+                _keep(path, logs.script_files / path.name)
+        _remove(scratch)
+
+
+def _keep(path: Path, copy: Path) -> None:
+    if path.name.startswith(_NOT_KEPT_PREFIXES) or path.suffix in _WEIGHTS_SUFFIXES:
+        return
+    with suppress(OSError):  # one unreadable file must not cost the others
+        copy_without_secrets(path, copy)
 
 
 def copy_folder(logs: SessionLogs) -> Path:

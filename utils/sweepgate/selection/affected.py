@@ -2,6 +2,8 @@
 
 import shlex
 from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from sweepgate.base.findings import faults_of
 from sweepgate.changelog.files import without_changelog
@@ -15,6 +17,9 @@ from sweepgate.plan.curves import Curve, Slice
 from sweepgate.plan.expand import accuracy_only_slice, expand
 from sweepgate.plan.jobs import Change
 from sweepgate.selection.differences import differences, written_differences
+
+if TYPE_CHECKING:
+    from sweepgate.selection.recipe_changes import RecipeComparison
 
 
 def slices_of(catalog: Catalog, key: str) -> list[Slice]:
@@ -104,9 +109,17 @@ class _Comparison:
         if old_config:  # all of a new config is new, so its files need no mention
             lines += self._other_launchers(slices)
             files = self._edited_files(key, old_slices, slices)
+            if any(part.curve.has_recipe for part in slices):
+                files = list(dict.fromkeys(self._recipes.edited_files(old_slices, slices) + files))
         if not lines and not files:
             return None
         return Change(config_key=key, config=tuple(lines), files=tuple(files))
+
+    @cached_property
+    def _recipes(self) -> "RecipeComparison":
+        from sweepgate.selection.recipe_changes import RecipeComparison  # here, so that scripts do not pay for it
+
+        return RecipeComparison(self._base.tree, self._head.tree, self._touched_paths)
 
     def _other_launchers(self, slices: list[Slice]) -> list[str]:
         """A sentence if the config's jobs go through another command than before.

@@ -62,13 +62,14 @@ def command_diffs(old: _PartsByPoint, new: _PartsByPoint) -> tuple[CommandDiff, 
 
 
 def _jobs_to_dry_run(project: Project, keys: list[str]) -> list[Job]:
-    """The configs' jobs, without those that have no script, or an unchanged one that submits its own Slurm job."""
+    """The configs' jobs that have a single-node recipe, or a script that does not submit its own Slurm job."""
     slices = []
     for key in keys:
         slices += slices_of(project.catalog, key)
     jobs = jobs_in(project, slices)
     self_driven = self_driven_scripts(project, jobs)
-    return [job for job in jobs if job.script and not (job.script in self_driven and job.curve.workers)]
+    of_recipes = [job for job in jobs if job.curve.has_recipe and not job.curve.workers]
+    return of_recipes + [job for job in jobs if job.script and not (job.script in self_driven and job.curve.workers)]
 
 
 def _dry_run(project: Project, jobs: list[Job]) -> dict[str, _PartsByPoint]:
@@ -78,6 +79,10 @@ def _dry_run(project: Project, jobs: list[Job]) -> dict[str, _PartsByPoint]:
         resolver = Resolver(root, project.runners)
 
         def resolve(job: Job, task: Point) -> Step:
+            if job.curve.has_recipe:
+                from sweepgate.launch.recipes import recipe_step  # here, so that scripts do not pay for it
+
+                return recipe_step(resolver, job, task, resolver.site(job))
             if job.script in unchanged:
                 return resolver.unchanged_step(job, task)
             return resolver.step(job, task)

@@ -10,7 +10,9 @@ ROUTER = "router"
 _COMMANDS = {
     "sglang-router": ["python3", "-m", "sglang_router.launch_router"],
     "vllm-router": ["vllm-router"],
+    "smg": ["smg", "launch"],
 }
+_GRPC_SWITCHES = ("grpc", "grpc-mode", "smg-grpc-mode")
 _RANKS = "intra-node-data-parallel-size"
 
 
@@ -27,14 +29,17 @@ def router_of(recipe: Block, engine_args: Block, location: Location, setup: list
     frontend = recipe.block("frontend")
     kind = frontend.text("type") or ""
     args = frontend.block("args")
+    grpc = key_of(engine_args, *_GRPC_SWITCHES)
+    if engine_args.switch(grpc):
+        remedy = "Remove it, or have a launcher run this recipe with `launcher-for: all`."
+        raise engine_args.error(grpc, "makes the server speak gRPC, and sweepgate only starts HTTP servers", remedy)
 
     words = [*_COMMANDS[kind], "--worker-urls", f"http://{HOST}:{engine_port(recipe, location)}"]
     words += ["--host", HOST, "--port", str(location.port)]
     # Its usual port for metrics may be another job's.
     words += ["--prometheus-host", HOST, "--prometheus-port", str(location.port + 2)]
-    is_vllm = kind == "vllm-router"
     ranks = data_parallel_size(engine_args)
-    if is_vllm and ranks > 1 and key_of(args, _RANKS) not in args:
+    if kind == "vllm-router" and ranks > 1 and key_of(args, _RANKS) not in args:
         words += [f"--{_RANKS}", str(ranks)]
     words += flags(args, without=("worker-urls", "host", "port", "prometheus-host", "prometheus-port"))
 
@@ -42,7 +47,8 @@ def router_of(recipe: Block, engine_args: Block, location: Location, setup: list
         name=ROUTER,
         words=words,
         env=recipe.variables("environment") | frontend.variables("env"),
-        setup=setup if is_vllm else [],  # vLLM's images lack their router, so the set-up installs it
+        # SGLang's images hold their router. The others are installed by the set-up.
+        setup=[] if kind == "sglang-router" else setup,
         ready=[Readiness(location.port, "/health")],
         has_gpus=False,
     )

@@ -2,10 +2,14 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import product
+from typing import TYPE_CHECKING
 
 from sweepgate.base.files import digest
+from sweepgate.base.findings import InputError
 from sweepgate.config.runners import Runners
 from sweepgate.config.tree import Tree
 from sweepgate.launch.content import code_lines, meaning
@@ -17,6 +21,9 @@ from sweepgate.launch.reach.recipes import RECIPE_SETTINGS, recipe_files, select
 from sweepgate.launch.reach.walk import Walk
 from sweepgate.launch.scripts import candidates, find_script, needs_launcher, reaches_library
 from sweepgate.plan.curves import Curve
+
+if TYPE_CHECKING:
+    from sweepgate.inferencex.recipes.reader import Recipes
 
 # Many curves share a recipe or a table.
 _meaning = lru_cache(maxsize=1024)(meaning)
@@ -135,6 +142,9 @@ class Reaches:
             lines += sorted(files_named(words, path, self._tree))
             lines += sorted(submodules_named(words, frozenset(self._tree.submodules)))
 
+        if curve.has_recipe:
+            lines += self._named_by_recipes(curve)
+
         walks = _Walks(self._tree, own_scripts, "\n".join(lines), tuple(of_curve.items()))
         return Reach(self._tree, self._walks.setdefault(walks, walks), curve.model, recipes)
 
@@ -162,6 +172,22 @@ class Reaches:
         if commands and script and reaches_library(script, self._tree):
             return []
         return sorted(commands)
+
+    def _named_by_recipes(self, curve: Curve) -> list[str]:
+        """The files that the variants name. What the variants themselves say is compared as data."""
+        paths: set[str] = set()
+        for listing in curve.listings or ():
+            for conc, is_eval in product(listing.concs, (False, True)):
+                with suppress(InputError):  # a point that cannot be served reaches nothing
+                    variant = self._srt_recipes.variant(curve, conc, is_eval=is_eval)
+                    paths |= self._srt_recipes.files_named(variant.recipe)
+        return sorted(paths)
+
+    @cached_property
+    def _srt_recipes(self) -> "Recipes":
+        from sweepgate.inferencex.recipes.reader import Recipes  # here, so that scripts do not pay for it
+
+        return Recipes(lambda path: self._tree.read_once(path) if path in self._tree.paths else None)
 
     def _inferencex_launchers(self, curve: Curve) -> list[tuple[str, ...]]:
         """A recipe cannot run without a launcher. InferenceX's workflows choose one by the start of the node's name."""

@@ -97,6 +97,11 @@ def files_named(text: str, near: str, tree: Tree) -> set[str]:
     return set(named_in(text, os.path.dirname(near), frozenset(), tree.paths).files)
 
 
+def variables_read(code: bytes) -> set[str]:
+    """Any word of a script may be a variable, as in `$((CONC * 2))` or the `os.environ["CONC"]` of inline Python."""
+    return set(re.findall(r"\w+", code.decode(errors="replace")))
+
+
 def folders_entered(code: str, near: str, paths: frozenset[str]) -> frozenset[str]:
     """The repository's folders that a script changes to, by their names or through a variable that holds one."""
     index = _index(paths)

@@ -87,13 +87,16 @@ class KeyMaker:
             parts[part_of_file(path)] = file_digest
 
         files = code.digests.keys() - code.written - self._tree.submodules.keys()
+        ignored_files = files - self._tree.paths
+        if step.variant:
+            files.add(step.variant.partition(":")[0])  # only what it says for this step is in the key
         return ReuseKey(
             parts={name: part_digest(value) for name, value in parts.items() if value},
             for_driver=driver,
             has_moving_tag=tag_moves(job.curve.image),
             why_never=_why_never(step),
             files=tuple(sorted(files)),
-            ignored_files=tuple(sorted(files - self._tree.paths)),
+            ignored_files=tuple(sorted(ignored_files)),
         )
 
     def _code_of(self, job: Job, step: Step, sites: list[Site], texts: list[str]) -> Code:

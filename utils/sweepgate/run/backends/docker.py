@@ -7,7 +7,7 @@ from pathlib import Path
 from sweepgate.base.owner import this_process
 from sweepgate.base.process import Command
 from sweepgate.config.runners import Site
-from sweepgate.run.backends.protocol import CONTAINER_CACHE, ScriptRun
+from sweepgate.run.backends.protocol import ScriptRun
 from sweepgate.run.containers.container import Container, new_name, volume_options
 from sweepgate.run.containers.images import reference
 
@@ -38,7 +38,7 @@ class Docker:
         return Command([*_HELPER, "look-for", *images], Path("/"))
 
     def start(self, run: ScriptRun) -> Command:
-        mounts = self.site.container_mounts(run.root, CONTAINER_CACHE)
+        mounts = run.container_mounts(self.site)
         if self.site.mount_home:
             mounts.append(f"{Path.home()}:/root")  # where pyxis puts it too
 
@@ -57,6 +57,7 @@ class Docker:
             site_mounts=list(self.site.mounts),
             model_cache=str(Path(self.site.model_cache).expanduser()) if self.site.model_cache else None,
             arguments=arguments,
+            own_folders=[str(folder) for folder in run.own_mounts.values() if not folder.is_relative_to(run.root)],
         )
         words = [*_HELPER, "run", *container.as_words()]
         return Command(words, run.root, clean_up=[*_HELPER, "remove", container.name])

@@ -1,10 +1,11 @@
 """What a back end must tell. It only builds commands: a scheduler takes them to a node, and a keeper runs them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from sweepgate.base.process import Command
+from sweepgate.config.runners import Site
 
 # Where containers find the model cache. InferenceX's scripts expect this.
 CONTAINER_CACHE = "/mnt/hf_hub_cache/"
@@ -14,12 +15,20 @@ CONTAINER_CACHE = "/mnt/hf_hub_cache/"
 class ScriptRun:
     """One run of a launch script."""
 
-    # The checkout, and the script's path in it.
+    # The checkout, and the script's path in it. A recipe's script has an absolute path instead.
     root: Path
     script: str
     image: str
     variables: dict[str, str]
     gpus: int
+    # More folders of the job's own, by the path at which a container sees each.
+    own_mounts: dict[str, Path] = field(default_factory=dict)
+
+    def container_mounts(self, site: Site) -> list[str]:
+        """A site may mount the project at one of the same paths, which a container engine would refuse."""
+        mounts = site.container_mounts(self.root, CONTAINER_CACHE)
+        taken = {mount.split(":")[:2][-1].rstrip("/") for mount in mounts}
+        return mounts + [f"{source}:{target}" for target, source in self.own_mounts.items() if target not in taken]
 
     @property
     def container_variables(self) -> dict[str, str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sweepgate.base.process import Command
 from sweepgate.config.runners import Site
-from sweepgate.run.backends.protocol import CONTAINER_CACHE, ScriptRun
+from sweepgate.run.backends.protocol import ScriptRun
 
 # The rest of a label's `env` is for the container. Its PATH or TMPDIR would break the import, which runs on the node.
 _FOR_IMPORT = re.compile(r"ENROOT_\w+|(?i:(https?|all|no)_proxy)")
@@ -37,7 +37,7 @@ class Pyxis:
         return Command(["env", *assignments, "bash", *self.site.script_arguments(run.script)], run.root)
 
     def srun_options(self, run: ScriptRun) -> list[str]:
-        mounts = self.site.container_mounts(run.root, CONTAINER_CACHE)
+        mounts = run.container_mounts(self.site)
         return [
             f"--container-image={run.image}",
             f"--container-workdir={self.site.workspace}",

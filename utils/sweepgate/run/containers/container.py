@@ -6,6 +6,7 @@ import re
 import secrets
 import socket
 import subprocess
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +36,8 @@ class Container(NamedTuple):
     model_cache: str | None
     # For `docker run`: options, the image and the command.
     arguments: list[str]
+    # The job's own folders outside the checkout.
+    own_folders: Sequence[str] = ()
 
     def as_words(self) -> list[str]:
         """The arguments stay words of their own, so that `ps` shows them as Docker gets them."""
@@ -56,7 +59,7 @@ def run(container: Container, checkout: Path) -> int:
     labels = _label_options(container.owner)
     words = ["docker", "run", "--name", container.name, *labels]
     with ExitStack() as stack:
-        folders = folders_to_hand_back(checkout, container.model_cache)
+        folders = folders_to_hand_back(checkout, container.model_cache, container.own_folders)
         if folders:
             # A site may mount the very programs that an image needs.
             options = labels + volume_options(folders + container.site_mounts)

@@ -16,13 +16,14 @@ from sweepgate.run.containers import DockerError
 _READY = "sweepgate-guard-ready"
 _CHECKOUT = "/hand-back/checkout"
 _MODEL_CACHE = "/hand-back/models"
+_OTHER = "/hand-back/other-"
 # A folder's owner is read in here, where rootless Docker gives users other numbers. Some images have no `find`.
 # An archive that root unpacks keeps its owners, hence the second `find`.
 _SCRIPT = f"""
 started=$(date +%s)
 hand_back() {{
     trap '' TERM
-    for folder in {_CHECKOUT} {_MODEL_CACHE}; do
+    for folder in {_CHECKOUT} {_MODEL_CACHE} {_OTHER}*; do
         owner=$(stat -c %u:%g $folder) || continue
         find $folder -xdev -user 0 -exec chown -h "$owner" {{}} + || chown -hR --from=0 "$owner" $folder
         if [[ $folder == {_CHECKOUT} ]]; then
@@ -39,13 +40,15 @@ hand_back
 """
 
 
-def folders_to_hand_back(checkout: Path, model_cache: str | None) -> list[str]:
+def folders_to_hand_back(checkout: Path, model_cache: str | None, others: Sequence[str] = ()) -> list[str]:
     """The guard's mounts, or none if no guard is needed. A folder of someone else's is theirs to look after."""
     user = os.geteuid()
     if user == 0:
         return []
+    targets = [(checkout, _CHECKOUT), (model_cache, _MODEL_CACHE)]
+    targets += [(folder, f"{_OTHER}{number}") for number, folder in enumerate(others)]
     mounts = []
-    for folder, target in ((checkout, _CHECKOUT), (model_cache, _MODEL_CACHE)):
+    for folder, target in targets:
         if folder and os.path.isdir(folder) and os.stat(folder).st_uid == user:
             mounts.append(f"{os.path.abspath(folder)}:{target}")
     return mounts

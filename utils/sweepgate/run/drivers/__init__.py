@@ -4,12 +4,14 @@ from sweepgate.plan.jobs import DriverName, Job
 from sweepgate.run.drivers.hosted import HostedDriver
 from sweepgate.run.drivers.launcher import LauncherDriver
 from sweepgate.run.drivers.protocol import Driver
+from sweepgate.run.drivers.recipe import RecipeDriver
 from sweepgate.run.drivers.script import ScriptDriver
 from sweepgate.run.drivers.sweepgate import SweepgateDriver
 
 _DRIVERS: dict[DriverName, Driver] = {
     "sweepgate": SweepgateDriver(),
     "hosted": HostedDriver(),
+    "recipe": RecipeDriver(),
     "script": ScriptDriver(),
     "launcher": LauncherDriver(),
 }

@@ -1,4 +1,4 @@
-"""Reads and writes a role's `args`. A key may have hyphens or underscores, and an engine may have several names for it."""
+"""Reads and writes a role's `args`. A key may have hyphens or underscores, and a setting several names."""
 
 import json
 from collections.abc import Collection
@@ -14,7 +14,7 @@ def hyphenated(key: str) -> str:
 
 
 def key_of(args: Block, *names: str) -> str:
-    """The key by which the arguments give a setting, or else the first of its names. Raises InputError if two differ."""
+    """The key that gives a setting, or else the first of its names. Raises InputError if two such keys differ."""
     wanted = [hyphenated(name) for name in names]
     keys = [key for key, value in args.items() if hyphenated(key) in wanted and value is not None]
     for other in keys[1:]:
@@ -66,7 +66,7 @@ def as_json(value: object) -> str:
 
 
 def served_name(role: Role) -> str:
-    """Takes `served-model-name` out of the arguments. Without it, srt-slurm serves the last part of the model's name."""
+    """Takes `served-model-name` out of the arguments. The default is the last part of the model's name."""
     name = role.args.text(key_of(role.args, "served-model-name"))
     take(role.args, "served-model-name")
     return name or role.model_id.rstrip("/").rpartition("/")[2]

@@ -1,0 +1,53 @@
+"""Which recipe files serve a config's points in another way than before. Moving or reformatting one is no change."""
+
+from sweepgate.base.findings import InputError
+from sweepgate.config.tree import Tree
+from sweepgate.inferencex.recipes.reader import Recipes, may_bear_on
+from sweepgate.plan.curves import Curve, Slice
+
+
+class RecipeComparison:
+    def __init__(self, base: Tree, head: Tree, touched_paths: set[str]) -> None:
+        self._base = Recipes(base.read)
+        self._head = Recipes(head.read)
+        self._touched_paths = touched_paths
+
+    def edited_files(self, old_slices: list[Slice], slices: list[Slice]) -> list[str]:
+        """Only the points that both sides have are compared. The others are changes to the config itself."""
+        old_points = {}
+        for part in old_slices:
+            for conc in part.concs:
+                old_points[part.curve.point_id(conc)] = part.curve
+
+        paths: list[str] = []
+        for part in slices:
+            curve = part.curve
+            for conc in part.concs if curve.has_recipe else ():
+                old_curve = old_points.get(curve.point_id(conc))
+                if old_curve:
+                    paths += self._edited_for(old_curve, curve, conc, is_eval=False)
+                    paths += self._edited_for(old_curve, curve, conc, is_eval=True)
+        return list(dict.fromkeys(paths))
+
+    def _edited_for(self, old_curve: Curve, curve: Curve, conc: int, *, is_eval: bool) -> list[str]:
+        reference = curve.recipe_at(conc, is_eval) or ""
+        path = reference.partition(":")[0]
+        if not old_curve.has_recipe:
+            return [path]
+
+        suspects = sorted(touched for touched in self._touched_paths if may_bear_on(touched, curve))
+        if not suspects and old_curve.recipe_at(conc, is_eval) == reference:
+            return []
+        if _meaning(self._base, old_curve, conc, is_eval) == _meaning(self._head, curve, conc, is_eval):
+            return []
+        # Otherwise it is a shared block, or an acceptance length.
+        is_the_recipe = path in suspects or not suspects
+        return [path] if is_the_recipe else suspects
+
+
+def _meaning(recipes: Recipes, curve: Curve, conc: int, is_eval: bool) -> object:
+    """A point that cannot be served on either side has not changed."""
+    try:
+        return recipes.meaning(curve, conc, is_eval=is_eval)
+    except InputError:
+        return None
