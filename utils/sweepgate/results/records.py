@@ -96,6 +96,8 @@ class Provenance(Model):
     image: str | None = None
     image_id: str | None = None
     script: str | None = None
+    # In place of a script: the variant that served it, as `PATH[:SELECTOR]`.
+    recipe: str | None = None
     # Who measured: sweepgate's client under `sweepgate` and `hosted`. The first release did not record it.
     driver: str | None = None
     # Why sweepgate did not measure.

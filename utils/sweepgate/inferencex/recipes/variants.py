@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from sweepgate.base.findings import InputError, did_you_mean
@@ -39,15 +40,14 @@ def candidates(file: Block, shared: Block, selector: str) -> list[Variant]:
         remedy = "Name it with `:base` in the config, or take its fields out of `base`."
         raise file.error(BASE, "has no variants, and is not one itself", remedy)
 
-    selected_key = selector.partition("[")[0]
-    variants = []
+    # Without an index, a selector leaves all variants of each block that it matches.
+    pattern, has_index, _ = selector.partition("[")
+    variants: list[Variant] = []
     for key in keys:
-        if not selector or key == selected_key:
+        if fnmatchcase(key, pattern or "*"):
             variants += _variants_of(key, file, base)
-    if not selector:
-        return variants
 
-    selected = [variant for variant in variants if variant.name == selector]
+    selected = [variant for variant in variants if variant.name == selector or not has_index]
     if not selected:
         names = [variant.name for variant in variants] or [BASE, *keys]
         remedy = did_you_mean(selector, names, f"It has {', '.join(names)}.")
