@@ -144,7 +144,9 @@ def test_init_writes_the_draft_once_and_runs_no_launcher(repo, tmp_path):
 
 
 def test_a_label_that_a_cluster_describes_needs_no_draft(drafted):
-    labels = "labels: { lab: [east_0], cluster:east: [east_0], far: [west_0] }\nclusters: { east: { gpus-per-node: 8 } }\n"
+    labels = (
+        "labels: { lab: [east_0], cluster:east: [east_0], far: [west_0] }\nclusters: { east: { gpus-per-node: 8 } }\n"
+    )
     text = drafted(labels=labels)
     assert list(yaml.safe_load(text)["launch"]) == ["far"]
     assert "sweepgate.yaml" in text

@@ -134,10 +134,11 @@ class Site(Model):
         return [f"--gres=gpu:{gpus}"]
 
     def script_arguments(self, script: str) -> list[str]:
-        """What bash is given to run a script of the checkout."""
+        """What bash is given to run a script. A relative path is one of the checkout."""
+        path = os.path.join(".", script)
         if not self.preamble:
-            return [f"./{script}"]
-        return ["-c", "\n".join([*self.preamble, f"exec bash ./{shlex.quote(script)}"])]
+            return [path]
+        return ["-c", "\n".join([*self.preamble, f"exec bash {shlex.quote(path)}"])]
 
     def variables(self, of_point: dict[str, str]) -> dict[str, str]:
         """A script's variables: the site's, under those of its point and config."""

@@ -3,18 +3,21 @@
 import json
 from dataclasses import replace
 
-from sweepgate.base.files import digest, file_digest
+from sweepgate.base.files import digest
 from sweepgate.inferencex.layout import launcher as infx
+from sweepgate.launch.recipes import require_sound_variant
 from sweepgate.launch.steps import LauncherCall, Resolver, Step
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Job
 
 
 def with_launcher_call(resolver: Resolver, job: Job, step: Step) -> Step:
-    """`step` has the variables that any script would get."""
+    """`step` has the variables that any script would get. Raises InputError for a recipe that would be refused."""
     curve = job.curve
     site = resolver.site(job)
-    listing = curve.listing_at(step.task.conc)
+    conc = step.task.conc
+    listing = curve.listing_at(conc)
+    variant = require_sound_variant(resolver.recipes, job, step.task, site)
 
     variables = {name: resolver.host.get(name, value) for name, value in infx.WORKFLOW_VARIABLES.items()}
     variables |= {"POWER": "0", "CPU_POWER": "0", "REQUIRE_POWER": "0"}
@@ -22,8 +25,7 @@ def with_launcher_call(resolver: Resolver, job: Job, step: Step) -> Step:
     if curve.workers:
         variables["EVAL_SRT_RECIPE"] = listing.eval_srt_recipe or ""
         variables |= _worker_variables(curve)
-    if curve.node_count:
-        variables["NODE_COUNT"] = str(curve.node_count)
+        variables["NODE_COUNT"] = str(resolver.recipes.node_count(curve, conc))
     variables |= step.variables
 
     variables["RESULT_FILENAME"] = infx.result_stem(variables["RESULT_FILENAME"])
@@ -32,18 +34,17 @@ def with_launcher_call(resolver: Resolver, job: Job, step: Step) -> Step:
     if curve.workers and not variables["EVAL_CONC"]:
         variables["EVAL_CONC"] = max(variables["CONC_LIST"].split(), key=int)
 
-    recipe_file = (curve.recipe_at(step.task.conc, step.task.is_eval) or "").partition(":")[0]
     inputs = digest(
         [
             resolver.launcher_code,
             resolver.runners.clusters_of(job.runner),
-            curve.recipe_at(step.task.conc, step.task.is_eval),
-            file_digest(resolver.root / recipe_file),
+            resolver.recipes.meaning(curve, conc, is_eval=step.task.is_eval),
             [variables[name] for name in infx.WORKFLOW_VARIABLES],
         ]
     )
     call = LauncherCall(site.launcher, inputs)
-    return replace(step, variables=variables, launcher=call, fingerprint=digest([step.fingerprint, inputs]))
+    fingerprint = digest([step.fingerprint, inputs])
+    return replace(step, variables=variables, launcher=call, variant=variant, fingerprint=fingerprint)
 
 
 def _worker_variables(curve: Curve) -> dict[str, str]:

@@ -142,7 +142,7 @@ def shared_block_of(curve: Curve) -> str:
 
 def references_of(curve: Curve) -> list[str]:
     """Each `PATH[:SELECTOR]` that the curve's entries name, once."""
-    references = []
+    references: list[str] = []
     for listing in curve.listings or ():
         references += filter(None, [listing.srt_recipe, listing.eval_srt_recipe])
     return list(dict.fromkeys(references))

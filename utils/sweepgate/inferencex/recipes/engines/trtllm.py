@@ -32,7 +32,8 @@ def speculation(args: Block) -> Speculation | None:
     if not config:
         return None
     method = (config.text("decoding_type") or "").lower()
-    return Speculation(method, config.number("max_draft_len"), config.text("speculative_model") or "")
+    length = config.number("max_draft_len") or config.number("num_nextn_predict_layers")
+    return Speculation(method, length, config.text("speculative_model") or "")
 
 
 def set_acceptance(role: Role, length: float | None) -> None:
@@ -44,8 +45,8 @@ def set_acceptance(role: Role, length: float | None) -> None:
 def command(role: Role) -> ServerCommand:
     file = f"{role.folder}/trtllm.yaml"
     words = ["trtllm-serve", role.model, "--host", HOST, "--port", str(role.port)]
-    for name in _SIZES:
-        words += [f"--{name}", str(role.args.number(name) or 1)]
+    for size in _SIZES:
+        words += [f"--{size}", str(role.args.number(size) or 1)]
     words += ["--config", file]
     name = role.engine.text("served_model_name")
     if name:
