@@ -167,3 +167,17 @@ def test_the_scripts_load_neither_jobs_nor_launch_scripts(repo, script, words):
     loaded = in_new_process(repo, script, words, "*sys.modules").split()
     assert "sweepgate.selection.pipeline" in loaded
     assert {"sweepgate.plan.jobs", "sweepgate.launch", "sweepgate.selection.affected"}.isdisjoint(loaded)
+
+
+def test_a_multi_node_row_takes_its_nodes_from_its_recipe(repo):
+    recipe = "benchmarks/multi_node/srt-slurm-recipes/r.yaml"
+    master = config("wide", "conc-list: [16], srt-recipe: r.yaml, worker: { tp: 16 }", multinode=True)
+    repo.branch({MASTER: master, recipe: "schema: 2\nroles: { agg: { nodes: 2 } }\n"}, add=entry("wide"))
+    matrix = repo.changelog_matrix().json
+    assert [row["node-count"] for row in matrix["multi_node"]["8k1k"] + matrix["multinode_evals"]] == [2, 2]
+    assert repo.generate("full-sweep").json[0]["node-count"] == 2
+
+    (repo.path / recipe).unlink()
+    done = repo.generate("full-sweep")
+    assert done.code
+    assert f"wide: there is no recipe {recipe}" in done.err

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sweepgate.inferencex.matrix_formats import eval_fields, row_format
-from sweepgate.plan.curves import Curve, Listing, Slice
+from sweepgate.plan.curves import Curve, Slice
 from sweepgate.plan.recipe import fingerprint, recipe
 
 Row = dict[str, Any]
@@ -82,16 +82,17 @@ def _common_fields(part: Slice) -> Row:
     named_conc = part.named_conc or part.concs[0]
     fields["exp-name"] = curve.workload.experiment_name(curve, named_conc)
     if curve.listings:
-        fields |= _listing_fields(curve.listing_at(part.concs[0]))
+        fields |= _listing_fields(part)
     return fields
 
 
-def _listing_fields(listing: Listing) -> Row:
-    """Each is there only where it is set."""
+def _listing_fields(part: Slice) -> Row:
+    """What the row's own entry says. Each field is there only where it is set."""
+    listing = part.curve.listing_at(part.concs[0])
     fields: Row = {
         "srt-recipe": listing.srt_recipe,
         "eval-srt-recipe": listing.eval_srt_recipe,
-        "node-count": listing.node_count,
+        "node-count": listing.node_count or part.node_count,
         **listing.power_switches,
     }
     return {name: value for name, value in fields.items() if value}

@@ -200,5 +200,7 @@ class Slice:
     eval_all_concs: bool = False
     # The concurrency in `exp-name`, when merged rows keep the name of the first.
     named_conc: int | None = None
+    # The nodes that its recipe asks for, once that has been read for a matrix row.
+    node_count: int | None = None
     # The job that the slice stands for, if it comes from a stored plan.
     job_id: str | None = None

@@ -13,6 +13,7 @@ from sweepgate.config.runners import Runners
 from sweepgate.inferencex.generator_arguments import generator_parser, request_from
 from sweepgate.inferencex.generator_warnings import why_empty
 from sweepgate.inferencex.matrix import eval_row, health_check_row, throughput_row
+from sweepgate.inferencex.node_counts import with_node_counts
 from sweepgate.plan.evals import WHICH_ROWS
 from sweepgate.selection.generator import HEALTH_CHECK
 from sweepgate.selection.hazards import duplicate_jobs, github_limits
@@ -38,10 +39,10 @@ def run() -> int:
     report(selected.kept.warnings)
 
     if selection.evals_only:
-        slices = selected.kept.evals
+        slices = with_node_counts(selected.kept.evals, project.tree)
         rows = [eval_row(part) for part in slices]
     else:
-        slices = selected.kept.throughput
+        slices = with_node_counts(selected.kept.throughput, project.tree)
         rows = [throughput_row(part) for part in slices]
     if request.command == HEALTH_CHECK:
         rows = [health_check_row(row) for row in rows]

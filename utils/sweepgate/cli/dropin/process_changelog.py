@@ -12,6 +12,7 @@ from sweepgate.cli.console import report, say, spoken_of
 from sweepgate.config.project import CHANGELOG, Project
 from sweepgate.config.tree import Tree
 from sweepgate.inferencex.matrix import changelog_matrix, matrix_sizes
+from sweepgate.inferencex.node_counts import with_node_counts
 from sweepgate.selection.hazards import duplicate_jobs, github_limits
 from sweepgate.selection.pipeline import select
 from sweepgate.selection.selection import Selection
@@ -41,7 +42,7 @@ def run() -> int:
         say(f"note: {name} has no new entry, so the plan is empty")
         sweep = Sweep()
 
-    matrix = changelog_matrix(sweep.throughput, sweep.evals)
+    matrix = changelog_matrix(with_node_counts(sweep.throughput, head.tree), with_node_counts(sweep.evals, head.tree))
     matrix["changelog_metadata"] = {
         "base_ref": args.base_ref,
         "head_ref": args.head_ref,
