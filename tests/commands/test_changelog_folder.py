@@ -153,6 +153,17 @@ def test_video_is_passed_over_unless_the_entry_asks_for_it(repo):
     assert done.err.count("warning") == 1 and "clips: `video-generation` is not supported" in done.err
 
 
+def test_append_only_refuses_to_give_an_old_point_another_recipe(repo):
+    def served_by(recipe, concs):
+        return {MASTER: config("alpha", f"tp: 8, conc-list: {concs}, srt-recipe: {recipe}", srt_recipe_dir="m")}
+
+    on_main(repo, served_by("a.yaml", [4]))
+    repo.commit(served_by("a.yaml", [4, 8]) | pull_file(12, "alpha", append_only=True))
+    assert repo.planned() == ["alpha/8k1k/tp8/c8"]
+    repo.write(served_by("b.yaml", [4, 8]))
+    assert "the existing point alpha/8k1k/tp8/c4 changed" in refusal(repo)
+
+
 def test_a_merged_file_stays_as_it_is(repo):
     merged = repo.path / FOLDER / "5.yaml"
     merged.write_bytes(text_of("beta").replace("\n", "\r\n").encode())
@@ -265,7 +276,8 @@ def test_check_wants_the_pull_requests_number_and_fix_renames(repo):
     repo.write(pull_file(11, "beta"))
     assert repo.cli("check", "--pr", 12, "--fix").code == 1
     (repo.path / FOLDER / "11.yaml").unlink()
-    assert repo.cli("check", "--pr", 5, "--fix").code == 1
+    done = repo.cli("check", "--pr", 5, "--fix")
+    assert done.code == 1 and "Move this one into perf-changelog.d/" in done.out
     assert (repo.read(f"{FOLDER}/5.yaml"), repo.read(f"{FOLDER}/12.yaml")) == (text_of("beta"), text_of("alpha"))
 
 

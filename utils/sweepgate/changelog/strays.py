@@ -87,15 +87,15 @@ class Strays:
         if self._tree.commit:
             return []
         root = self._tree.git.root
-        found: list[Path] = []
+        found = []
         for top in names.possible_project_folders():
             is_other_repository = top and (root / top / ".git").exists()
             if is_other_repository:
                 continue
             for child in (root / top).glob("*"):
                 if names.has_changelog_name(child.name):
-                    found += _files_at(child)
-        return [path.relative_to(root).as_posix() for path in found]
+                    found += _files_at(child, root)
+        return found
 
     def _place(self, path: str) -> Place:
         return Place(self._tree.from_repository(path), 1)
@@ -111,12 +111,14 @@ class Strays:
         return f"{where} Move it there, or remove it."
 
 
-def _files_at(path: Path) -> list[Path]:
+def _files_at(path: Path, root: Path) -> list[str]:
+    """The file, or those below the folder, each as a path from the root."""
     if not path.is_dir():
-        return [path]
+        return [path.relative_to(root).as_posix()]
     files = []
     for folder, _, file_names in os.walk(path):
-        files += [Path(folder, name) for name in file_names]
+        parent = Path(folder).relative_to(root).as_posix()
+        files += [f"{parent}/{name}" for name in file_names]
     return files
 
 

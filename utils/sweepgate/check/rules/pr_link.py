@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from sweepgate.base.findings import Finding
 from sweepgate.changelog.entries import WrittenEntry
+from sweepgate.changelog.files import located, pull_files
 from sweepgate.changelog.links import AUTO, link_of
 from sweepgate.check.subject import Subject
 from sweepgate.inferencex.layout.changelog import pull_number
@@ -30,16 +31,25 @@ def findings(subject: Subject) -> Iterator[Finding]:
             yield entry.place("pr-link").error("pr-link", message, remedy)
 
     new_files = subject.changelog_change.new_files if subject.changelog_change else []
-    for entry in new_files:
-        yield from _name_faults(entry, subject.pr, is_only_file=len(new_files) == 1)
+    if new_files:
+        remedy = _renaming_remedy(subject, new_files)
+        for entry in new_files:
+            yield from _name_faults(entry, subject.pr, remedy)
 
 
-def _name_faults(entry: WrittenEntry, pr: int | None, *, is_only_file: bool) -> Iterator[Finding]:
+def _renaming_remedy(subject: Subject, new_files: list[WrittenEntry]) -> str:
+    pr = subject.pr
+    merged_files = pull_files(located(subject.project)).keys() - {entry.document.file for entry in new_files}
+    if pr and any(pull_number(path) == pr for path in merged_files):
+        # A fork counts its pull requests anew, and also has the files of the repository that it follows.
+        return f"A merged file is named {pr}.yaml already. Move this one into perf-changelog.d/, with `pr-link: auto`."
+    if pr and len(new_files) > 1:
+        return f"Put this pull request's entry into one file, {pr}.yaml. If another is merged by now, rebase."
+    return f"Run `sweepgate check --fix --pr {pr or 'N'}`, which renames it."
+
+
+def _name_faults(entry: WrittenEntry, pr: int | None, remedy: str) -> Iterator[Finding]:
     number = pull_number(entry.document.file)
-    remedy = f"Run `sweepgate check --fix --pr {pr or 'N'}`, which renames it."
-    if pr and not is_only_file:
-        remedy = f"Put this pull request's entry into one file, {pr}.yaml. If the other is merged by now, rebase."
-
     if not number:
         finding = entry.place().error("pr-link", "the file is not yet named after its pull request", remedy)
         # Before there is a pull request, that cannot be helped.
