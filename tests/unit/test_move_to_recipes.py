@@ -1,5 +1,7 @@
 """What stays of a curve when its config moves to recipes, or renames them."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from made_up import LOAD, compared, day, plan_of, point_result
@@ -10,6 +12,7 @@ from sweepgate.results.history_search import runs_before
 from sweepgate.results.measurements import run_of
 from sweepgate.results.stores import Folder
 from sweepgate.selection.differences import differences
+from sweepgate.selection.recipe_changes import RecipeComparison
 from sweepgate.verdict.matching import CurveIndex
 
 
@@ -120,3 +123,12 @@ def test_the_later_spelling_of_the_same_sizes_is_no_difference():
     assert described(old, multi(aggregated([2], worker={"tp": 16, "gpus-per-worker": 32}))) == [
         "Set prefill gpus-per-worker to 32"
     ]
+
+
+def test_a_recipe_is_compared_with_its_own_past_when_its_curve_gets_another_id():
+    def tree(nodes):
+        return SimpleNamespace(read=lambda path: f"roles: {{agg: {{nodes: {nodes}}}}}".encode())
+
+    edited = "benchmarks/multi_node/srt-slurm-recipes/x.yaml"
+    comparison = RecipeComparison(tree(2), tree(4), {edited})
+    assert comparison.edited_files(slices(TWO_RECIPES), slices(multi(aggregated([2, 8], "x.yaml")))) == [edited]

@@ -3,6 +3,7 @@
 from sweepgate.base.findings import InputError
 from sweepgate.config.tree import Tree
 from sweepgate.inferencex.recipes.reader import Recipes, may_bear_on
+from sweepgate.plan.counterparts import counterparts, curves_of
 from sweepgate.plan.curves import Curve, Slice
 
 
@@ -14,19 +15,16 @@ class RecipeComparison:
 
     def edited_files(self, old_slices: list[Slice], slices: list[Slice]) -> list[str]:
         """Only the points that both sides have are compared. The others are changes to the config itself."""
-        old_points = {}
-        for part in old_slices:
-            for conc in part.concs:
-                old_points[part.curve.point_id(conc)] = part.curve
+        old_by_new_id = counterparts(curves_of(old_slices), curves_of(slices))
 
         paths: list[str] = []
         for part in slices:
             curve = part.curve
+            old = old_by_new_id.get(curve.id)
             for conc in part.concs if curve.has_recipe else ():
-                old_curve = old_points.get(curve.point_id(conc))
-                if old_curve:
-                    paths += self._edited_for(old_curve, curve, conc, is_eval=False)
-                    paths += self._edited_for(old_curve, curve, conc, is_eval=True)
+                if old and conc in old.concs:
+                    paths += self._edited_for(old.curve, curve, conc, is_eval=False)
+                    paths += self._edited_for(old.curve, curve, conc, is_eval=True)
         return list(dict.fromkeys(paths))
 
     def _edited_for(self, old_curve: Curve, curve: Curve, conc: int, *, is_eval: bool) -> list[str]:
