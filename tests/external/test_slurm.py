@@ -155,12 +155,19 @@ def test_a_launchers_allocation_is_given_back_and_another_of_its_name_is_not(rep
         subprocess.run(["scancel", other], check=True)
 
 
-def test_overrides_and_the_steps_around_a_job_reach_the_node(repo, tmp_path):
+def test_a_clusters_record_overrides_and_the_steps_around_a_job_reach_the_node(repo, tmp_path):
     note = f"echo $SLURMD_NODENAME $MODEL_PATH >>{tmp_path}/steps"
     override = f"{{when: {{model: org/*}}, model-path: /m, before: {note}, after: {note}}}"
-    repo.write({RUNNERS: f"labels: {{lab: []}}\nlaunch: {{lab: {{backend: slurm, overrides: [{override}]}}}}"})
+    srt = f"{{host-setup: {{script: hook.sh}}, extra: {{default_bash_preamble: echo preamble >>{tmp_path}/steps}}}}"
+    slurm = f"{{partition: short, exclude: [n1], cpus-per-task: 2, gres: 'gpu:{{gpus}}', srt-slurm: {srt}}}"
+    sections = [
+        "labels: {lab: [login], cluster:lab: [login]}",
+        f"clusters: {{lab: {{gpus-per-node: 8, scheduler: slurm, slurm: {slurm}}}}}",
+        f"launch: {{lab: {{container: none, overrides: [{override}]}}}}",
+    ]
+    repo.write({RUNNERS: "\n".join(sections), "hook.sh": f"echo $SLURM_JOB_PARTITION >>{tmp_path}/steps"})
     assert repo.run("alpha")[0] == 0
-    assert (tmp_path / "steps").read_text() == "n1 /m\nn1 /m\n"
+    assert (tmp_path / "steps").read_text() == "short\nn2 /m\npreamble\nn2 /m\n"
 
 
 def test_each_worker_has_its_own_side_process_whose_death_is_named(repo, tmp_path):

@@ -131,6 +131,14 @@ def test_any_gres_is_asked_for_as_it_is_written(pattern):
     assert site.gres(2) == ["--gres=" + pattern.format(gpus=2)]
 
 
+def test_a_cluster_that_knows_no_gres_is_asked_for_none():
+    text = FILE.replace('      gres: "gpu:instinct:{gpus}"\n', "")
+    assert read(text).site_of(EAST).gres(2) == ["--gres=gpu:2"]
+    assert (
+        read(text.replace("single-node-models: staged", "gpus-per-node-directive: false")).site_of(EAST).gres(2) == []
+    )
+
+
 def test_a_staged_model_is_served_from_its_node_local_copy():
     assert read().site_of(EAST, curve=curve("org/Big")).variables({"MODEL": "org/Big"})["MODEL"] == "/nvme/big-copy"
     assert read().site_of(EAST, curve=curve("org/NotBig")).model_path is None
@@ -171,7 +179,9 @@ def test_an_own_entry_wins_field_by_field_also_after_it_was_stored():
 
 @pytest.mark.parametrize("backend", ["local", "docker"])
 def test_without_slurm_only_the_folders_that_this_machine_has_are_used(tmp_path, backend):
-    site = read(FILE.replace("/site/tools", str(tmp_path))).site_of(EAST, backend, curve("org/Big"))
+    text = FILE.replace("{/site/tools: /tools}", f"{{{tmp_path}: /tools}}\n        workspace-mounts: {{a.json: /a}}")
+    assert read(text).site_of(EAST).mounts[-1] == "./a.json:/a"
+    site = read(text).site_of(EAST, backend, curve("org/Big"))
     assert site.mounts == (f"{tmp_path}:/tools",)
     assert (site.model_cache, site.model_path, site.host_setup, site.preamble) == (None, None, (), ())
     assert site.fabric["rdma-tc"] == site.env["TRAFFIC_CLASS"] == "96"

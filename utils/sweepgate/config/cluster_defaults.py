@@ -61,8 +61,8 @@ def _without_slurm(defaults: Settings) -> Settings:
     mounts = []
     for mount in kept["mounts"]:
         source = mount.partition(":")[0]
-        # Docker is given the GPUs as devices.
-        if source.startswith("./") or (os.path.exists(source) and not source.startswith("/dev/")):
+        # Docker is given the GPUs as devices, and its older versions refuse a relative path.
+        if os.path.isabs(source) and os.path.exists(source) and not source.startswith("/dev/"):
             mounts.append(mount)
     kept["mounts"] = tuple(mounts)
     return kept

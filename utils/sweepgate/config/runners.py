@@ -48,7 +48,7 @@ class Site(Model):
         None, description="Whose devices jobs get. Default: from the label's `arch` or GPU word."
     )
     gpu_type: Word | None = Field(None, description="The TYPE in Slurm's `--gres=gpu:TYPE:N`.")
-    gres_pattern: Text | None = Field(None, description="Any other value of `--gres`, in which `{gpus}` is replaced.")
+    gres_pattern: Text | None = Field(None, description="Any other value of `--gres`, with `{gpus}`, or `none`.")
     visible_devices: Variable = Field(
         "CUDA_VISIBLE_DEVICES", description="The variable that gives a worker its share of a node's GPUs."
     )
@@ -125,7 +125,7 @@ class Site(Model):
 
     def gres(self, gpus: int) -> list[str]:
         """The arguments that ask Slurm for GPUs. There are none for nodes that have no GPUs."""
-        if gpus == 0 or self.gpu_vendor == "none":
+        if gpus == 0 or "none" in (self.gpu_vendor, self.gres_pattern):
             return []
         if self.gres_pattern:
             return ["--gres=" + self.gres_pattern.replace("{gpus}", str(gpus))]
