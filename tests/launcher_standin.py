@@ -48,6 +48,10 @@ def run():
     write("srt-submission.json", json.dumps({"status": "submitted", "slurm_job_id": "41"}))
 
     stem = env["RESULT_FILENAME"]
+    if env["EVAL_ONLY"] == "true":
+        scores = {"results": {"gsm8k": {"exact_match,strict-match": 0.5}}}
+        write("results_1.json", json.dumps(scores | {"n-samples": {"gsm8k": {"original": 1319, "effective": 1319}}}))
+        return
     if env["IS_MULTINODE"] != "true":
         write(f"{stem}.json", json.dumps(raw_result(int(env["CONC"]))))
         return

@@ -62,7 +62,7 @@ def test_a_dry_run_shows_the_launcher_and_what_it_is_told(fork):
     assert (job["driver"], point["command"]) == ("launcher", ["python", "-m", "infx.launch", "run"])
     told = {"SRT_RECIPE": f"{RECIPE}:override_fast", "EVAL_SRT_RECIPE": f"{RECIPE}:override_exact"}
     told |= {"POWER": "1", "CPU_POWER": "1", "REQUIRE_POWER": "0", "RUNNER_NAME": "east_0", "EVAL_CONC": "2"}
-    assert told.items() <= point["env"].items()
+    assert (told | {"NODE_COUNT": "2"}).items() <= point["env"].items()
     assert len(point["env"]["RESULT_FILENAME"]) <= 120
     done = fork.cli("run", "alpha", "--dry-run")
     assert f"SRT_RECIPE={RECIPE}:override_fast" in done.out
@@ -104,6 +104,12 @@ def test_a_commit_is_launched_as_the_workflow_would_and_held_to_our_limits(fork,
     assert yaml.safe_load(seen["runners"]) == yaml.safe_load(CLUSTERS)
     assert set((tmp_path / "ended").read_text().split()) == {"41"}
     assert not list((tmp_path / "run").rglob("srt-slurm-1-1-abc"))
+
+
+def test_the_launchers_eval_is_held_to_our_gate(fork):
+    fork.write({MASTER: multi_node().replace("  scenarios:", "  accuracy: {threshold: 0.9}\n  scenarios:")})
+    [result] = fork.run("alpha", "--evals-only")[1].values()
+    assert (result["status"], result["failure"]["phase"], "accuracy" in result) == ("failed", "eval", True)
 
 
 def test_with_launcher_for_all_in_the_settings_a_single_node_recipe_goes_there_too(fork, tmp_path):
