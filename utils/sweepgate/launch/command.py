@@ -16,6 +16,7 @@ class Launch(Model):
     env: dict[str, str] = {}  # noqa: RUF012
     unset: tuple[str, ...] = ()
     # Each step starts with its verb: overlay, runtime_patch or setup, or `side` for a process that stays running.
+    # A recipe also has `image`, for such a process that does not run in the config's.
     setup: tuple[tuple[str, ...], ...] = ()
     # The variables that set-up functions name.
     setup_reads: dict[str, str] = {}  # noqa: RUF012

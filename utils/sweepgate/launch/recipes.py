@@ -86,8 +86,10 @@ def _recording(serving: Serving, variables: dict[str, str], root: Path, named: s
     for program in serving.programs:
         if program is engine:
             steps += [("setup", *command) for command in program.setup]
-        else:
-            steps.append(_as_side(program))
+            continue
+        if program.image:
+            steps.append(("image", program.name, program.image))
+        steps.append(_as_side(program))
 
     # What a set-up script reads of the point makes it another server.
     read = variables_read(b"\n".join((root / path).read_bytes() for path in sorted(named) if path.endswith(".sh")))

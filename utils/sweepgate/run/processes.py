@@ -53,11 +53,12 @@ class Processes:
         gpus: int,
         script: str | None = None,
         own_mounts: dict[str, Path] | None = None,
+        image: str | None = None,
     ) -> Process:
         """Start a script, by default the job's, from the checkout `root`, on the node and in the back end."""
         script = script or self.job.script
         assert script
-        image = self.images.get(node.name, self.job.curve.image)
+        image = image or self.images.get(node.name, self.job.curve.image)
         variables = variables | self.gpu_hold.variables | {FRAMES_VARIABLE: "1"}
         run = ScriptRun(root, script, image, variables, gpus, own_mounts or {})
         command = self.scheduler.script_on_node(run, node, self.backend, self.site)
@@ -96,6 +97,15 @@ class Processes:
             self.images[node_name] = last_line(log)
         self.image_notes = _notes_in(logs.values())
         return list(logs.values())
+
+    def fetch_further_image(self, name: str, image: str, deadline: float) -> str:
+        """Get the image of one of a single-node job's processes. Returns what `start_script` takes for it."""
+        command = self.backend.fetch(image)
+        if not command:
+            return image
+        [log] = self._run_on_all_nodes(f"image-{name}", command, "image", f"fetching {image}", deadline).values()
+        self.image_notes = [*self.image_notes, *_notes_in([log])]
+        return last_line(log)
 
     def _run_on_all_nodes(self, name: str, command: Command, phase: str, what: str, deadline: float) -> dict[str, Path]:
         """Returns each node's log."""

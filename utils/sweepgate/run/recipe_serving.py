@@ -1,12 +1,15 @@
 """Starts the programs of a single-node recipe, one after the other, and has our client measure."""
 
+import os
 import shlex
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from sweepgate.base.files import write_atomically
 from sweepgate.base.process import Process
-from sweepgate.inferencex.recipes.programs import CONFIGS, LOGS, PROJECT, Location, Program, Readiness
+from sweepgate.config.runners import Site
+from sweepgate.inferencex.recipes.programs import CONFIGS, LOGS, MODEL_CACHE, PROJECT, Location, Program, Readiness
 from sweepgate.inferencex.recipes.routers import ROUTER
 from sweepgate.inferencex.recipes.serving import ENGINE, serving_of
 from sweepgate.launch.placement import SERVER
@@ -39,18 +42,19 @@ def _start(session: Session, step: Step, scratch: Path) -> Server:
     processes = session.processes
     root = session.context.spec.root
     folders = {PROJECT: root, LOGS: scratch, CONFIGS: root / step.binding.configs_folder}
-    real_folders = {} if processes.site.runs_container else {name: str(path) for name, path in folders.items()}
     port = processes.reserve_port(block=bool(step.launches[SERVER].sides))
-    location = Location(port, processes.nodes[0].name, real_folders)
+    location = Location(port, processes.nodes[0].name, _real_folders(folders, processes.site))
 
     serving = serving_of(step.binding, location)
     for path, text in serving.files.items():
         write_atomically(scratch / Path(path).name, text)
 
+    programs = [_with_exact_image(program, session) for program in serving.programs]
+
     server = Server(Endpoint(LOOPBACK, port), {})
     deadline = StartDeadline(_start_seconds(session, step), session.show_status)
     taken_before = listening_ports()
-    for program in serving.programs:
+    for program in programs:
         for readiness in program.ready:
             require_was_free(readiness.port, taken_before)
         process = _start_program(session, step, program, folders, location)
@@ -60,6 +64,25 @@ def _start(session: Session, step: Step, scratch: Path) -> Server:
             server.companions[_title_of(program)] = process
         _wait_for(program, server, step, deadline, session)
     return server
+
+
+def _real_folders(folders: dict[str, Path], site: Site) -> dict[str, str]:
+    """Without a container, nothing is mounted."""
+    if site.runs_container:
+        return {}
+    real = {name: str(path) for name, path in folders.items()}
+    cache = site.model_cache or os.environ.get("HF_HUB_CACHE")
+    if cache:
+        real[MODEL_CACHE] = os.path.expanduser(cache).rstrip("/")
+    return real
+
+
+def _with_exact_image(program: Program, session: Session) -> Program:
+    """It is fetched before the server starts, so that a wrong name costs no loading of a model."""
+    if not program.image:
+        return program
+    deadline = session.context.settings.deadlines.image
+    return replace(program, image=session.processes.fetch_further_image(program.name, program.image, deadline))
 
 
 def _start_seconds(session: Session, step: Step) -> float:
@@ -90,6 +113,7 @@ def _start_program(
         gpus=session.job.gpus if program.has_gpus else 0,
         script=location.with_real_folders(f"{LOGS}/start-{name}.sh"),
         own_mounts={target: source for target, source in folders.items() if source.is_dir()},
+        image=program.image,
     )
 
 

@@ -1,11 +1,16 @@
 """The config gives a recipe its model, image and precision. A recipe that states them too must state the same."""
 
+import re
+
 from sweepgate.base.findings import Finding
 from sweepgate.inferencex.recipes.blocks import RULE, Block
 from sweepgate.inferencex.recipes.engines.arguments import key_of
 from sweepgate.inferencex.recipes.engines.protocol import Claim
 from sweepgate.inferencex.recipes.fitting import difference, place_of
 from sweepgate.plan.curves import Curve
+
+# In a role's arguments the model may also be a container's path for it, or an engine's own short name.
+_HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 
 
 def disagreements(recipe: Block, curve: Curve) -> list[Finding]:
@@ -21,7 +26,9 @@ def disagreements(recipe: Block, curve: Curve) -> list[Finding]:
     roles = recipe.block("roles")
     for name in roles:
         args = roles.block(name).block("args")
-        statements.append((args, key_of(args, "model-path", "model"), curve.model))
+        key = key_of(args, "model-path", "model")
+        if _HUB_ID.fullmatch(args.text(key) or ""):
+            statements.append((args, key, curve.model))
 
     findings = []
     for block, key, wanted in statements:

@@ -15,7 +15,8 @@ _USUAL_CLIENTS = {"fixed-seq-len": "srt_fixed_sequence.sh", "agentic-coding": "s
 _USUAL_CLIENT_FLAGS = ("--trust-remote-code", "--dsv4")
 
 # The variables of InferenceX's client that are options of ours, and those that are options of the replay's harness.
-_FIXED_LENGTH_OPTIONS = {"RANDOM_RANGE_RATIO": "--range-ratio", "TOKENIZER": "--tokenizer"}
+_COMMON_OPTIONS = {"SERVED_MODEL_NAME": "--served-model", "TOKENIZER": "--tokenizer"}
+_FIXED_LENGTH_OPTIONS = {"RANDOM_RANGE_RATIO": "--range-ratio"}
 _REPLAY_OPTIONS = {"WEKA_LOADER_OVERRIDE": "--traces", "AIPERF_WARMUP_REQUESTS_PER_LANE": "--warmups"}
 _HARNESS_OPTIONS = {
     "AIPERF_LIVE_FAILED_REQUEST_THRESHOLD": "--failed-request-threshold",
@@ -27,7 +28,6 @@ _HARNESS_OPTIONS = {
 }
 _HARNESS_CHAT_TEMPLATE = "AIPERF_APPLY_CHAT_TEMPLATE"
 _FIXED_CHAT_TEMPLATE = "USE_CHAT_TEMPLATE"
-_SERVED_NAME = "SERVED_MODEL_NAME"
 # It says whose metrics the server has, which we find out by ourselves.
 _METRIC_PREFIX = "AIPERF_REQUIRED_SERVER_METRIC_PREFIX"
 # Any other variable with this start is one of the harness's own.
@@ -50,8 +50,7 @@ def client_options(recipe: Block, curve: Curve, labels: Collection[str], *, spec
     for name in (*labels, SPECULATION_LABEL, _METRIC_PREFIX):
         env.pop(name, None)
 
-    if _SERVED_NAME in env:
-        words.append(f"--served-model={env.pop(_SERVED_NAME)}")
+    words += _take_options(env, _COMMON_OPTIONS)
     if curve.workload.has_sequence_lengths:
         words += _take_fixed_length_words(env, speculates)
     else:

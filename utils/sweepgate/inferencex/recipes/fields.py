@@ -9,6 +9,7 @@ from typing import NamedTuple
 from sweepgate.base.findings import Finding, did_you_mean
 from sweepgate.inferencex.recipes.blocks import RULE, Block, typed
 from sweepgate.inferencex.recipes.engines import engine_block
+from sweepgate.inferencex.recipes.engines.arguments import hyphenated
 from sweepgate.inferencex.recipes.engines.protocol import Engine
 from sweepgate.inferencex.recipes.fitting import SINGLE_ROLE
 from sweepgate.inferencex.recipes.routers import has_router
@@ -32,7 +33,7 @@ _NOT_VERIFIED = _Harmless("sweepgate does not compare it with what is installed"
 _ONE_NODE = {"node": True}
 
 _SERVICE: _Fields = {
-    **dict.fromkeys(("name", "type", "enabled", "command", "args", "env", "start", "preamble"), True),
+    **dict.fromkeys(("name", "type", "enabled", "command", "args", "env", "start", "preamble", "container"), True),
     # Any service that exits fails the point, and there is no discovery plane to inherit.
     **dict.fromkeys(("critical", "inherit_discovery_env"), True),
     "placement": _ONE_NODE,
@@ -51,6 +52,7 @@ def unapplied_fields(recipe: Block, engine: Engine) -> list[Finding]:
     findings = list(_walk(recipe, _recipe_fields(recipe, engine), ""))
     findings += _walk(engine_block(recipe), dict.fromkeys(("type", *engine.ENGINE_FIELDS), True), "engine.")
     findings += _frontend_findings(recipe, engine)
+    findings += _replaced_arguments(recipe.block("roles").block(SINGLE_ROLE).block("args"), engine)
     for service in enabled_services(recipe):
         if service.text("type") in WATCHERS:
             message = f"the service `{service.text('name')}` is not started: {_OWN_METRICS.reason}"
@@ -78,8 +80,7 @@ def _recipe_fields(recipe: Block, engine: Engine) -> _Fields:
             "enable_multiple_frontends": _Harmless("one server needs one front end"),
             "args": of_router,
             "env": of_router,
-            # With a router that we start, another image could hold another version of it.
-            "container_image": not has_router(recipe),
+            "container_image": True,
         },
         "identity": {
             "model": {"repo": True, "revision": _is_revision_served(recipe) or _NOT_VERIFIED},
@@ -126,3 +127,10 @@ def _frontend_findings(recipe: Block, engine: Engine) -> Iterator[Finding]:
     elif kind not in (None, engine.FRONTEND) and not has_router(recipe):
         message = f"`frontend.type` is `{kind}`, which sweepgate does not start for this engine"
         yield place.error(RULE, message, _USE_LAUNCHER)
+
+
+def _replaced_arguments(args: Block, engine: Engine) -> Iterator[Finding]:
+    for key in args:
+        if hyphenated(key) in engine.OURS_TO_SET:
+            reason = "the config gives the model, and sweepgate chooses where the server listens"
+            yield args.place_of(key).warning(RULE, f"`roles.agg.args.{key}` is not applied: {reason}")

@@ -4,13 +4,21 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pydantic import TypeAdapter, ValidationError
+
+from sweepgate.config.values import Image
+from sweepgate.inferencex.recipes.blocks import Block
+
 # Where srt-slurm's containers see the project, the folder of set-up scripts, and the job's own files.
 PROJECT = "/infmax-workspace"
 CONFIGS = "/configs"
 LOGS = "/logs"
+# And the model cache, and a model whose weights the cluster has staged.
+MODEL_CACHE = "/mnt/hf_hub_cache"
+MODEL = "/model"
 
 # One of those at the start of a path: not the end of `/var/logs` or `http://logs`, nor the start of `/configs.json`.
-_MOUNTED_FOLDER = re.compile(rf"(?<![\w./~}}-])({PROJECT}|{CONFIGS}|{LOGS})(?![\w.-])")
+_MOUNTED_FOLDER = re.compile(rf"(?<![\w./~}}-])({PROJECT}|{CONFIGS}|{LOGS}|{MODEL_CACHE}|{MODEL})(?![\w.-])")
 
 
 @dataclass(frozen=True)
@@ -20,11 +28,17 @@ class Location:
     # Requests go to this port. The next two are free as well.
     port: int
     node: str
-    # Without a container nothing is mounted. Then this gives, for each of the three folders, the real one.
+    # For each of those folders that is not mounted under its name: the real one.
     folders: dict[str, str] = field(default_factory=dict)
 
     def with_real_folders(self, text: str) -> str:
-        return _MOUNTED_FOLDER.sub(lambda match: self.folders.get(match[0], match[0]), text)
+        def real(match: re.Match[str]) -> str:
+            # A real folder may itself begin like a mounted one, as `/model/big` does.
+            if any(text.startswith(folder, match.start()) for folder in self.folders.values()):
+                return match[0]
+            return self.folders.get(match[0], match[0])
+
+        return _MOUNTED_FOLDER.sub(real, text)
 
 
 class Readiness(NamedTuple):
@@ -47,13 +61,27 @@ class Program:
     ready: list[Readiness] = field(default_factory=list)
     ready_seconds: int | None = None
     has_gpus: bool = True
+    # None for the config's.
+    image: str | None = None
 
 
 def mounted_paths_in(text: str) -> list[tuple[str, str]]:
-    """Each path in a text that lies in one of the three folders, as that folder and the rest."""
+    """Each path in a text that lies in one of the mounted folders, as that folder and the rest."""
     paths = []
     for match in _MOUNTED_FOLDER.finditer(text):
         rest = re.match(r"[\w./+@-]*", text[match.end() :])
         assert rest
         paths.append((match[0], rest[0].strip("/")))
     return paths
+
+
+def image_at(block: Block, key: str) -> str | None:
+    """Recipes may give a digest in enroot's way, as `NAME:sha256:...`."""
+    image = block.text(key)
+    if image is None:
+        return None
+    image = image.replace(":sha256:", "@sha256:")
+    try:
+        return TypeAdapter(Image).validate_python(image)
+    except ValidationError:
+        raise block.error(key, f"is `{image}`, which is no image's name", "Write it as `NAME:TAG`.") from None

@@ -4,7 +4,7 @@ from sweepgate.inferencex.recipes.blocks import Block
 from sweepgate.inferencex.recipes.engines.arguments import flags, key_of
 from sweepgate.inferencex.recipes.engines.protocol import HOST
 from sweepgate.inferencex.recipes.engines.vllm import data_parallel_size
-from sweepgate.inferencex.recipes.programs import Location, Program, Readiness
+from sweepgate.inferencex.recipes.programs import Location, Program, Readiness, image_at
 
 ROUTER = "router"
 _COMMANDS = {
@@ -51,4 +51,5 @@ def router_of(recipe: Block, engine_args: Block, location: Location, setup: list
         setup=[] if kind == "sglang-router" else setup,
         ready=[Readiness(location.port, "/health")],
         has_gpus=False,
+        image=image_at(frontend, "container_image"),
     )

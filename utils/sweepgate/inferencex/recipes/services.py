@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sweepgate.inferencex.recipes.blocks import Block, typed
 from sweepgate.inferencex.recipes.engines.atom import LMCACHE_PORT
 from sweepgate.inferencex.recipes.engines.protocol import HOST
-from sweepgate.inferencex.recipes.programs import LOGS, Location, Program, Readiness
+from sweepgate.inferencex.recipes.programs import LOGS, Location, Program, Readiness, image_at
 from sweepgate.inferencex.recipes.routers import ROUTER
 
 # srt-slurm's ports, which recipes count on.
@@ -130,6 +130,7 @@ def _program_of(service: Block, kind: _Kind, values: dict[str, object]) -> Progr
         preamble=with_placeholders(service.text("preamble") or "", values),
         ready=_readiness_of(readiness) or list(kind.ready),
         ready_seconds=readiness.number("timeout_seconds"),
+        image=image_at(service, "container"),
     )
 
 

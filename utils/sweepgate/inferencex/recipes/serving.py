@@ -10,7 +10,7 @@ from sweepgate.inferencex.recipes.engines.arguments import set_number
 from sweepgate.inferencex.recipes.engines.protocol import HOST, Engine, Role
 from sweepgate.inferencex.recipes.fields import unapplied_fields
 from sweepgate.inferencex.recipes.fitting import SINGLE_ROLE, labels_of, require_engine
-from sweepgate.inferencex.recipes.programs import CONFIGS, LOGS, Location, Program, Readiness
+from sweepgate.inferencex.recipes.programs import CONFIGS, LOGS, MODEL, PROJECT, Location, Program, Readiness
 from sweepgate.inferencex.recipes.routers import engine_port, has_router, router_of
 from sweepgate.inferencex.recipes.services import Services, services_of, with_placeholders
 from sweepgate.plan.curves import Curve
@@ -76,12 +76,17 @@ def serving_of(binding: Binding, location: Location) -> Serving:
         routers.append(router_of(recipe, role.args, location, setup))
         client_words.append(f"--metrics-url=http://{HOST}:{role.port}/metrics")
 
+    # A staged model is mounted at its own path. Our client runs outside the container, and takes a hub id too.
+    if binding.model.startswith("/"):
+        location = replace(location, folders=location.folders | {MODEL: binding.model})
+    for_client = replace(location, folders={MODEL: binding.model, PROJECT: "."})
+
     programs = [*services.before_server, server, *routers, *services.after_server]
     files = services.files | command.files
     return Serving(
         programs=[_at(location, program) for program in programs],
         files={location.with_real_folders(path): location.with_real_folders(text) for path, text in files.items()},
-        client=client_words,
+        client=[for_client.with_real_folders(word) for word in client_words],
         start_seconds=_start_seconds(recipe),
         findings=unapplied_fields(recipe, engine) + client.findings,
     )

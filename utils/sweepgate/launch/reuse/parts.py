@@ -253,4 +253,6 @@ def _why_never(step: Step) -> str | None:
         for verb, *words in recording.launch.setup:
             if verb == "overlay" and not _COMMIT_ID.fullmatch(words[2]):
                 return f"its overlay `{words[0]}` is at `{words[2]}`, which is no commit's id and can move"
+            if verb == "image" and tag_moves(words[1]):
+                return f"the image of its `{words[0]}` has no tag, or one that moves"
     return None

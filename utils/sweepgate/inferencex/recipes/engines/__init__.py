@@ -29,7 +29,10 @@ def engine_block(recipe: Block) -> Block:
 
 
 def engine_of(recipe: Block, framework: str) -> Engine | None:
-    """None if we do not know the engine, and the recipe gives no command for it."""
+    """None if we do not know the engine, and the recipe gives no command for it; or if its roles have their own."""
+    roles = recipe.block("roles")
+    if len(roles) > 1 and any(roles.block(name).get("engine") for name in roles):
+        return None
     block = engine_block(recipe)
     if block.get("command"):
         return OTHER

@@ -20,6 +20,7 @@ CONTEXT_KEYS: tuple[str, ...] = ("max-model-len",)
 # These are about the transfer from prefill to decode workers, of which one node has none.
 ENGINE_FIELDS: tuple[str, ...] = ("connector", "mooncake_protocol")
 ROLE_FIELDS: tuple[str, ...] = ()
+OURS_TO_SET: tuple[str, ...] = ()
 
 _REFUSED = ("model", "host", "server-port", "tp", "tensor-parallel-size", "kv-transfer-config")
 _CONNECTORS = "extra-kv-connectors"

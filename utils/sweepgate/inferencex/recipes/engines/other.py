@@ -9,6 +9,7 @@ FRONTEND: str = ""
 CONTEXT_KEYS: tuple[str, ...] = ()
 ENGINE_FIELDS: tuple[str, ...] = ("command", "served_model_name")
 ROLE_FIELDS: tuple[str, ...] = ()
+OURS_TO_SET: tuple[str, ...] = ()
 
 
 def claims(args: Block, topology: Topology) -> list[Claim]:

@@ -67,6 +67,8 @@ class Engine(Protocol):
     # Its own fields in `engine` and in `roles.agg`.
     ENGINE_FIELDS: tuple[str, ...]
     ROLE_FIELDS: tuple[str, ...]
+    # The arguments that are left out of its command, as srt-slurm leaves them out.
+    OURS_TO_SET: tuple[str, ...]
 
     def claims(self, args: Block, topology: Topology) -> list[Claim]:
         """How the arguments spread the model over the GPUs."""

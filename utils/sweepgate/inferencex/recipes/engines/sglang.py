@@ -9,6 +9,8 @@ FRONTEND: str = "sglang"
 CONTEXT_KEYS: tuple[str, ...] = ("context-length",)
 ENGINE_FIELDS: tuple[str, ...] = ()
 ROLE_FIELDS: tuple[str, ...] = ()
+# Without `--nccl-port`, SGLang finds a free one.
+OURS_TO_SET: tuple[str, ...] = ("model-path", "model", "host", "port", "nccl-port")
 
 _LENGTH_VARIABLE = "SGLANG_SIMULATE_ACC_LEN"
 _SIMULATION = {"SGLANG_SIMULATE_ACC_METHOD": "match-expected", "SGLANG_SIMULATE_ACC_TOKEN_MODE": "real-draft-token"}
@@ -55,6 +57,5 @@ def command(role: Role) -> ServerCommand:
     name = served_name(role)
     words = ["python3", "-m", "sglang.launch_server", "--model-path", role.model, "--served-model-name", name]
     words += ["--host", HOST, "--port", str(role.port)]
-    # Without `--nccl-port`, SGLang finds a free one.
-    words += flags(role.args, without=("model-path", "model", "host", "port", "nccl-port"))
+    words += flags(role.args, without=OURS_TO_SET)
     return ServerCommand(words, name)

@@ -11,6 +11,7 @@ FRONTEND: str = "trtllm_serve"
 CONTEXT_KEYS: tuple[str, ...] = ("max_seq_len", "max_num_tokens")
 ENGINE_FIELDS: tuple[str, ...] = ("served_model_name",)
 ROLE_FIELDS: tuple[str, ...] = ("extra_args",)
+OURS_TO_SET: tuple[str, ...] = ()
 
 _SIZES = ("tensor_parallel_size", "moe_expert_parallel_size", "pipeline_parallel_size")
 _ACCEPTED_DRAFTS = "TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS"

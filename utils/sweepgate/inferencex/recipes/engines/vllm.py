@@ -19,8 +19,8 @@ CONTEXT_KEYS: tuple[str, ...] = ("max-model-len",)
 # itself is the same with any of their values.
 ENGINE_FIELDS: tuple[str, ...] = ("connector", "set_visible_devices", "set_cuda_visible_devices", "dp_launch_mode")
 ROLE_FIELDS: tuple[str, ...] = ()
+OURS_TO_SET: tuple[str, ...] = ("model", "host", "port", "headless", "master-addr", "nnodes", "node-rank", "connector")
 
-_OURS_TO_SET = ("model", "host", "port", "headless", "master-addr", "nnodes", "node-rank", "connector")
 _METHOD = "rejection_sample_method"
 _LENGTH = "synthetic_acceptance_length"
 
@@ -81,5 +81,5 @@ def set_acceptance(role: Role, length: float | None) -> None:
 def command(role: Role) -> ServerCommand:
     name = served_name(role)
     words = ["vllm", "serve", role.model, "--served-model-name", name, "--host", HOST, "--port", str(role.port)]
-    words += flags(role.args, without=_OURS_TO_SET)
+    words += flags(role.args, without=OURS_TO_SET)
     return ServerCommand(words, name)
