@@ -1,6 +1,8 @@
 """Small configs with recipes, and stand-ins for the programs that recipes start."""
 
+import json
 import os
+import shlex
 
 import yaml
 
@@ -52,3 +54,9 @@ def install_vllm(folder, monkeypatch):
     )
     (folder / "vllm").chmod(0o755)
     monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+
+
+def scripted(more=""):
+    """A whole recipe for a scripted server."""
+    command = json.dumps([*shlex.split(SERVER), "--port", "{port}"])
+    return f"engine: {{command: {command}}}\n{QUICK_CLIENT}{more}"

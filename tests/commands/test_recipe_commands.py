@@ -1,11 +1,12 @@
 """What a dry run and `check` make of single-node recipes."""
 
 import json
+import re
 
 import pytest
 import yaml
 
-from helpers import MASTER, RUNNERS, config, entry, workers
+from helpers import MASTER, ROOT, RUNNERS, config, entry, workers
 from recipe_rig import CONFIGS, FOLDER, RECIPE, after, agentic, attempt, dry_run, master, role
 
 GOLDEN = "infx/golden_al_distribution"
@@ -126,7 +127,7 @@ def test_a_router_and_a_store_are_started_beside_the_server(repo):
 OWN_COMMAND = "engine: {command: [serve, '{port}']}\n"
 SPECULATING = master("tp: 1, conc-list: [1], spec-decoding: mtp")
 MISTAKES = {
-    "another model": ("model: {path: 'hf:org/beta'}", None, "`org/beta`"),
+    "another model": ("model: {path: 'hf:org/beta'}", None, "`hf:org/beta`"),
     "another model among the arguments": (role("model: org/beta"), None, "`org/beta`"),
     "another image": ("model: {container: example/server:v2}", None, "server:v2"),
     "other GPUs": (role(more="gpus: 2"), None, "`gpus` is 2"),
@@ -252,3 +253,19 @@ def test_a_new_acceptance_length_is_a_change(repo):
     assert repo.planned("--affected") == []
     repo.branch({f"{GOLDEN}/plain.yaml": "m: {thinking_on: {2: 2.5}}\n"})
     assert repo.planned("--affected")
+
+
+def test_the_page_shows_what_its_first_recipe_gives(empty_repo):
+    page = (ROOT / "docs/recipe-files.md").read_text()
+    for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", page, re.S):
+        empty_repo.write({name: text})
+    command, shown = re.search(r"```console\n\$ sweepgate (.*?)\n(.*?)```", page, re.S).groups()
+    assert empty_repo.cli(*command.split()).out.startswith(shown)
+
+
+def test_append_only_may_add_a_variant_and_may_not_edit_an_old_points(served):
+    recipe = served.read(RECIPE).replace("16]", "16, 16]").replace("4]", "4, 8]")
+    served.branch({RECIPE: recipe, MASTER: THREE_POINTS.replace("4]", "4, 8]")}, add=entry("alpha", append_only=True))
+    assert served.planned() == ["alpha/32_8/tp1/c8"]
+    served.commit({RECIPE: recipe.replace("16, 16]", "32, 16]")})
+    assert f"not append-only: {RECIPE}" in served.cli("plan").err

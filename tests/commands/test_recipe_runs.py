@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from helpers import MASTER, SERVER
-from recipe_rig import CONFIGS, QUICK_CLIENT, RECIPE, install_vllm, master, role
+from recipe_rig import CONFIGS, QUICK_CLIENT, RECIPE, install_vllm, master, role, scripted
 from sweepgate.base.ports import reserved_port
 
 
@@ -32,9 +32,9 @@ def test_one_server_is_set_up_measured_and_later_reused(repo):
 
     code, results = repo.run("alpha")
     assert (code, [result["status"] for result in results.values()]) == (0, ["ok", "ok"])
-    provenance = results["alpha/32x8/tp1/c2"]["provenance"]
+    provenance = results["alpha/32_8/tp1/c2"]["provenance"]
     assert (provenance["driver"], provenance["recipe"]) == ("recipe", RECIPE)
-    assert "`slurm` is not applied" in provenance["notes"][0]
+    assert "`slurm` is not applied" in provenance["notes"][-1]
 
     log = (server_folder(repo) / "server.log").read_text().splitlines()
     assert log[0] == "set up for org/alpha"
@@ -47,13 +47,12 @@ def test_one_server_is_set_up_measured_and_later_reused(repo):
 
 
 def test_the_recipes_own_deadline_holds_for_a_command_of_its_own(repo):
-    command = [*shlex.split(SERVER), "--port", "{port}"]
-    recipe = f"engine: {{command: {json.dumps(command)}}}\n{role('start-delay: 30')}{QUICK_CLIENT}"
+    recipe = scripted(role("start-delay: 30"))
     repo.commit({RECIPE: recipe + "health_check: {max_attempts: 1, interval_seconds: 1}"})
     repo.write({".github/configs/sweepgate.yaml": "retries: {most: 0}"})
     code, results = repo.run("alpha")
     assert code == 1
-    assert "within the deadline of 1 s" in results["alpha/32x8/tp1/c1"]["failure"]["message"]
+    assert "within the deadline of 1 s" in results["alpha/32_8/tp1/c1"]["failure"]["message"]
 
 
 def test_a_service_answers_before_the_server_starts(repo):
@@ -74,6 +73,6 @@ def test_a_service_that_exits_fails_the_points_and_is_named(repo):
     store = {"name": "store", "command": [sys.executable, "-c", "exit('no memory')"], "start": "before_workers"}
     repo.commit({RECIPE: f"services: [{json.dumps(store)}]\n{QUICK_CLIENT}"})
     code, results = repo.run("alpha")
-    failure = results["alpha/32x8/tp1/c1"]["failure"]
+    failure = results["alpha/32_8/tp1/c1"]["failure"]
     assert (code, failure["message"]) == (1, "the service `store` exited with code 1")
     assert failure["log"].endswith("beside-store.log")

@@ -19,6 +19,7 @@ import pytest
 
 from helpers import MASTER, ROOT, RUNNERS, SCRIPT, SERVER, eventually, serving, small
 from look_alikes import Fork, unchanged
+from recipe_rig import CONFIGS, RECIPE, master, scripted
 from sweepgate.base.owner import this_process
 
 # Runs a command in a network of its own, which has only loopback.
@@ -197,3 +198,13 @@ def test_the_doctor_starts_a_container_as_a_user_and_names_what_keeps_one_from_s
     assert (done.returncode, failure["label"], failure["name"]) == (1, "h200", "script")
     assert "gpu" in failure["message"].lower()
     assert (containers(), not_the_users(tmp_path), list((tmp_path / "models").iterdir())) == ([], [], [])
+
+
+def test_a_recipe_runs_in_its_container_with_srt_slurms_folders(repo, dockerd, site, tmp_path):
+    setup = "set -e; [[ -e /in-the-image && -e /configs/s.sh && -e /infmax-workspace/perf-changelog.yaml ]]\n"
+    setup += "mkdir -p /logs/cache/deep; echo kept > /logs/mine.log\n"
+    repo.write({MASTER: master(), RECIPE: scripted("setup_script: s.sh"), f"{CONFIGS}/s.sh": setup})
+    first, second = (result["provenance"] for result in run_in(dockerd, repo, site, as_user=True))
+    assert (first["driver"], first["image"], first["server"]) == ("recipe", "example/server:v1", second["server"])
+    assert (containers(), not_the_users(tmp_path), list(repo.path.glob("runs/*/servers/*/workspace"))) == ([], [], [])
+    assert list(repo.path.glob("runs/*/servers/*/files/mine.log"))

@@ -1,13 +1,16 @@
 """The real sglang-router and vllm-router in front of scripted workers, through a multi-node job."""
 
 import json
+import os
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import psutil
 import pytest
 
 from helpers import MASTER, ROOT, SCRIPT, SERVER, SETTINGS, cli, eventually, json_lines, require, script, small
+from recipe_rig import QUICK_CLIENT, RECIPE, install_vllm, master
 
 SHIPPED = "dsr1-fp8-mi355x-sglang-disagg"
 MULTI_NODE = "benchmarks/multi_node/m_fp8_lab_vllm.sh"
@@ -33,8 +36,8 @@ if [[ $ROLE == router ]]; then
     serve {sys.executable} -m {router}.launch_router "${{args[@]}}"
 fi
 serve {SERVER} --port "$PORT" {worker_flags}"""
-    master = small("alpha", SPACE, multinode=True, disagg=True)
-    repo.write({MASTER: master, MULTI_NODE: script(body), SETTINGS: f"deadlines: {deadlines}\nretries: {{most: 0}}"})
+    config = small("alpha", SPACE, multinode=True, disagg=True)
+    repo.write({MASTER: config, MULTI_NODE: script(body), SETTINGS: f"deadlines: {deadlines}\nretries: {{most: 0}}"})
 
 
 def test_a_point_is_timed_on_all_workers_although_one_is_slow_to_join(repo, router, tmp_path):
@@ -102,3 +105,14 @@ serve {SERVER} --port "$engine" --start-delay 1 --record {tmp_path}/seen --fault
     assert second["failure"]["message"] == "the side process `router` exited with code 137"
     assert "INFO" in (tmp_path / "run" / second["failure"]["log"]).read_text()
     assert not repo.strays()
+
+
+def test_a_recipes_router_carries_the_load(repo, router, tmp_path, monkeypatch):
+    install_vllm(tmp_path / "bin", monkeypatch)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    frontend = f"frontend: {{type: {router.replace('_', '-')}, env: {{HF_HUB_OFFLINE: '1'}}}}\n"
+    repo.write({MASTER: master("tp: 1, conc-list: [2]"), RECIPE: frontend + QUICK_CLIENT})
+    code, results = repo.run("alpha")
+    assert (code, [result["status"] for result in results.values()], repo.strays()) == (0, ["ok"], [])
+    [log] = repo.path.glob("runs/2*/servers/*/router.log")
+    assert "--worker-urls" in log.read_text()

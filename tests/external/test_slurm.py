@@ -10,6 +10,7 @@ import pytest
 from commands.test_self_driven import CLIENT, RAW, leaving
 from helpers import MASTER, RUNNERS, SCRIPT, SERVER, eventually, json_lines, require, serving, small, workers
 from look_alikes import Fork, unchanged
+from recipe_rig import RECIPE, master, scripted
 from slurm_cluster import cluster, queue
 from sweepgate.run.schedulers import slurm_time
 from sweepgate.run.schedulers.slurm_owners import new_job_name
@@ -236,3 +237,10 @@ def test_the_doctor_tries_a_compute_node_and_gives_up_on_a_queue_that_does_not_m
     assert statuses("--hold", 0.1) == ["warning", "not-tried", "not-tried"]
     monkeypatch.setattr("sweepgate.doctor.slurm.sys", SimpleNamespace(executable="/not/shared", prefix="/not"))
     assert statuses("", 60)[1:] == ["failed", "not-tried"]
+
+
+def test_a_recipe_is_served_on_a_compute_node(repo):
+    repo.write({MASTER: master(), RECIPE: scripted()})
+    code, results = repo.run("alpha")
+    provenance = results[C2]["provenance"]
+    assert (code, provenance["driver"], provenance["node"]) == (0, "recipe", "n1")

@@ -45,7 +45,8 @@ def test_a_part_imports_only_from_those_above_it():
 
 
 def test_modules_form_no_cycle_when_they_load():
-    graph = {name: imported(tree.body) for name, tree in modules().items()}
+    # A package may import its own modules, as `from package import module`.
+    graph = {name: imported(tree.body) - {name} for name, tree in modules().items()}
     assert set(graphlib.TopologicalSorter(graph).static_order()) == set(graph)
 
 

@@ -77,13 +77,20 @@ def _rows_that_want_evals(sweep: Sweep, selection: Selection) -> list[Slice]:
 def _from_changelog(sources: Sources, selection: Selection) -> Sweep:
     base = sources.base
     assert base
-    return sweep_for_entries(
+    sweep = sweep_for_entries(
         sources.new_entries,
         sources.read_catalog(),
         lambda: base.catalog,
         all_evals=selection.all_evals,
         evals_only=selection.evals_only,
     )
+    keys_with_recipes = {row.curve.config_key for row in sweep.throughput if row.curve.has_recipe}
+    if keys_with_recipes and sources.new_entries[0].read().append_only:
+        from sweepgate.selection.recipe_changes import refuse_edited_recipes  # scripts do not pay for it
+
+        place = sources.new_entries[0].place("append-only")
+        refuse_edited_recipes(base, sources.head, sorted(keys_with_recipes), place)
+    return sweep
 
 
 def _from_keys(sources: Sources, selection: Selection) -> Sweep:

@@ -1,10 +1,12 @@
 """Which recipe files serve a config's points in another way than before. Moving or reformatting one is no change."""
 
-from sweepgate.base.findings import InputError
+from sweepgate.base.findings import InputError, Place
+from sweepgate.config.project import Project
 from sweepgate.config.tree import Tree
 from sweepgate.inferencex.recipes.reader import Recipes, may_bear_on
 from sweepgate.plan.counterparts import counterparts, curves_of
 from sweepgate.plan.curves import Curve, Slice
+from sweepgate.plan.expand import expand
 
 
 class RecipeComparison:
@@ -41,6 +43,18 @@ class RecipeComparison:
         # Otherwise it is a shared block, or an acceptance length.
         is_the_recipe = path in suspects or not suspects
         return [path] if is_the_recipe else suspects
+
+
+def refuse_edited_recipes(base: Project, head: Project, keys: list[str], entry: Place) -> None:
+    """An `append-only` entry keeps the results of the configs' old points, so those must be served as before."""
+    comparison = RecipeComparison(base.tree, head.tree, head.paths_changed_since(base))
+    errors = []
+    for key in keys:
+        for path in comparison.edited_files(expand(base.catalog, [key]), expand(head.catalog, [key])):
+            message = f"not append-only: {path} has changed for existing points of `{key}`"
+            errors.append(entry.error("append-only", message, "Remove `append-only`, to measure the config whole."))
+    if errors:
+        raise InputError(*errors)
 
 
 def _meaning(recipes: Recipes, curve: Curve, conc: int, is_eval: bool) -> object:
