@@ -41,6 +41,7 @@ class Recipes:
         self._read = read
         self._blocks: dict[str, Block | None] = {}
         self._candidates: dict[tuple[str, str], list[Variant]] = {}
+        self._fitting: dict[tuple[str, int, str], Variant] = {}
 
     def variant(self, curve: Curve, conc: int, *, is_eval: bool = False) -> Variant:
         """As it is written, with its references not filled in."""
@@ -49,7 +50,11 @@ class Recipes:
         variants = self.candidates(reference, curve)
         if curve.workers:
             return multi_node.only_variant(variants)
-        return fitting_variant(variants, curve, conc)
+        # Each step's reuse key asks for the variants of all points of its curve.
+        point = (curve.model_dump_json(), conc, reference)
+        if point not in self._fitting:
+            self._fitting[point] = fitting_variant(variants, curve, conc)
+        return self._fitting[point]
 
     def candidates(self, reference: str, curve: Curve) -> list[Variant]:
         shared_path = shared_block_of(curve)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 from sweepgate.config.document import Unquoted
@@ -9,6 +10,7 @@ from sweepgate.inferencex.recipes.blocks import Block, typed
 from sweepgate.inferencex.recipes.engines.protocol import Claim, Role
 
 
+@lru_cache(maxsize=4096)
 def hyphenated(key: str) -> str:
     return key.lstrip("-").replace("_", "-")
 
