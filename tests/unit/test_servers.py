@@ -14,6 +14,7 @@ from made_up_jobs import (
     context,
     job,
     multi_node_curve,
+    runners,
     session,
     statuses,
     step,
@@ -186,9 +187,9 @@ def test_a_process_that_must_end_gets_its_deadline_and_no_more(clock, tmp_path):
 def deploy(tmp_path, monkeypatch):
     """Starts a curve's server on ports from 1 up. Returns it, and what was started and asked, in order."""
 
-    def start(of_curve, nodes):
+    def start(of_curve, nodes, lab=None):
         of_job = job(of_curve)
-        of_session = session(context(tmp_path, of_job), nodes)
+        of_session = session(context(tmp_path, of_job, lab=lab), nodes)
         ports = iter(range(1, 99))
         started = {}
         order = []
@@ -248,6 +249,14 @@ def test_workers_get_a_node_each_and_the_router_starts_when_they_are_healthy(dep
 def test_workers_on_one_machine_get_gpus_of_their_own(deploy):
     _, started, _ = deploy(multi_node_curve({"tp": 2}, {"tp": 1}), ["n1"])
     assert [started[name]["CUDA_VISIBLE_DEVICES"] for name in ("prefill-0", "decode-0")] == ["0,1", "2"]
+
+
+def test_workers_share_out_the_gpus_in_the_variable_that_the_site_names(deploy, monkeypatch):
+    monkeypatch.setenv("ROCR_VISIBLE_DEVICES", "4,5,6")
+    lab = runners(visible_devices="ROCR_VISIBLE_DEVICES")
+    _, started, _ = deploy(multi_node_curve({"tp": 2}, {"tp": 1}), ["n1"], lab)
+    assert [started[name]["ROCR_VISIBLE_DEVICES"] for name in ("prefill-0", "decode-0")] == ["4,5", "6"]
+    assert "CUDA_VISIBLE_DEVICES" not in started["decode-0"]
 
 
 def measure_all(tmp_path, of_job):

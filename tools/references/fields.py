@@ -29,10 +29,12 @@ def _fields_table(model: Schema) -> str:
 
 
 def _default(field: Schema) -> str:
-    """Only a single value is shown. It is in lower case, as YAML writes `true` and `false`."""
+    """Only a single value is shown, as YAML writes it."""
     default = field.get("default")
-    if isinstance(default, str | int | float):
+    if isinstance(default, bool):
         return f"`{default}`".lower()
+    if isinstance(default, str | int | float):
+        return f"`{default}`"
     return ""
 
 
