@@ -52,6 +52,9 @@ def run():
         scores = {"results": {"gsm8k": {"exact_match,strict-match": 0.5}}}
         write("results_1.json", json.dumps(scores | {"n-samples": {"gsm8k": {"original": 1319, "effective": 1319}}}))
         return
+    if env["IS_AGENTIC"] == "1":
+        write(f"{stem}_conc{env['CONC']}.json", env["REPLAY_ROW"])
+        return
     if env["IS_MULTINODE"] != "true":
         write(f"{stem}.json", json.dumps(raw_result(int(env["CONC"]))))
         return

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from helpers import ROOT, Repo, json_lines, small
+from replay_rows import inferencex_row
 
 MASTER, RUNNERS, SETTINGS = (f"inferencex-e2e/configs/{name}.yaml" for name in ("amd-master", "runners", "sweepgate"))
 LAUNCHER = "inferencex-e2e/infx/launch/__main__.py"
@@ -106,6 +107,28 @@ def test_a_commit_is_launched_as_the_workflow_would_and_held_to_our_limits(fork,
     assert not list((tmp_path / "run").rglob("srt-slurm-1-1-abc"))
 
 
+def test_the_launchers_replay_is_held_to_our_limits_and_to_a_demand_for_power(fork, monkeypatch):
+    row = inferencex_row(conc=1)
+    monkeypatch.setenv("REPLAY_ROW", json.dumps(row))
+    master = yaml.safe_load(multi_node("require-power: true"))
+    [item] = master["alpha"]["scenarios"].pop("fixed-seq-len")
+    master["alpha"]["scenarios"]["agentic-coding"] = [{"search-space": item["search-space"]}]
+    fork.write({MASTER: yaml.safe_dump(master)})
+
+    first, second = fork.run("alpha", "--no-evals")[1].values()
+    assert (first["status"], second["status"]) == ("failed", "invalid")
+    assert "`require-power` is set" in first["failure"]["message"]
+    assert "concurrency 1, not 2" in second["failure"]["message"]
+
+
+def test_check_warns_if_num_nodes_is_not_the_recipes(fork):
+    entry = "worker: {tp: 4}, num-nodes: 3, conc-list: [1], srt-recipe: one.yaml"
+    fork.write({"inferencex-e2e/" + RECIPE.replace("split", "one"): "engine: vllm\nroles: {agg: {nodes: 2}}\n"})
+    fork.commit({MASTER: small("alpha", entry, multinode=True, srt_recipe_dir="m")})
+    done = fork.cli("check")
+    assert done.code == 0 and "`num-nodes` is 3, and the recipe takes 2" in done.out
+
+
 def test_the_launchers_eval_is_held_to_our_gate(fork):
     fork.write({MASTER: multi_node().replace("  scenarios:", "  accuracy: {threshold: 0.9}\n  scenarios:")})
     [result] = fork.run("alpha", "--evals-only")[1].values()
@@ -140,6 +163,8 @@ def test_a_missing_launcher_is_found_before_anything_starts(fork, tmp_path, laun
     assert (done.code, named in done.err) == (2, True)
     assert not list((tmp_path / "run").glob("servers/*"))
     assert named in fork.cli("doctor", "lab").out
+    # InferenceX's planner would refuse a `launch` beside the clusters.
+    assert "in runners.yaml" not in done.err
 
 
 def test_a_label_of_two_clusters_needs_the_runners_name(fork, monkeypatch):

@@ -216,7 +216,7 @@ def _offloading_faults(
 
     node_gpus = hardware.gpus_per_node
     if not node_gpus or not hardware.available_cpu_dram_mib:
-        remedy = "Give it `gpus-per-node` and `available-cpu-dram-mib` under `hardware` in runners.yaml."
+        remedy = "Give it `gpus-per-node` and `available-cpu-dram-mib` in runners.yaml, under `clusters` or `hardware`."
         yield Fault(f"the memory of `{runner}` is not known", remedy, "kv-offloading")
         return
     worker = entry.worker or entry.prefill

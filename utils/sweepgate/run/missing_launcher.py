@@ -24,7 +24,9 @@ def missing_launcher(job: Job, runners: Runners, root: Path) -> Finding | None:
         message = f"the launcher of `{job.runner}` depends on the node, and RUNNER_NAME names none of its nodes"
         return COMMAND_LINE.error("usage", message, set_name)
     if not site.launcher:
-        remedy = f"Give `{job.runner}` a `launcher` command under `launch` in runners.yaml."
+        # InferenceX's planner refuses a `launch` beside its clusters.
+        file = "sweepgate.yaml" if runners.clusters else "runners.yaml"
+        remedy = f"Give `{job.runner}` a `launcher` command under `launch` in {file}."
         return COMMAND_LINE.error("usage", _why_one_is_needed(job), remedy)
     if absent := _absent_part(site, root):
         message = f"the launcher of `{job.runner}` needs {absent}, which is not there"

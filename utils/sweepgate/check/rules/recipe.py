@@ -6,6 +6,7 @@ from dataclasses import replace
 from sweepgate.base.findings import Finding, InputError
 from sweepgate.check.subject import Subject
 from sweepgate.config.runners import Site
+from sweepgate.inferencex.recipes.multi_node import node_count
 from sweepgate.launch.recipes import recipe_step, require_sound_variant
 from sweepgate.plan.curves import Slice
 from sweepgate.plan.jobs import Job, Point
@@ -20,6 +21,22 @@ def findings(subject: Subject) -> Iterator[Finding]:
         for finding in _of_entry(subject, jobs[part.curve.id], part):
             # A recipe that is not there has no line of its own.
             yield finding if finding.file else replace(finding, file=part.place.file, line=part.place.line)
+        yield from _node_count_faults(subject, part)
+
+
+def _node_count_faults(subject: Subject, part: Slice) -> Iterator[Finding]:
+    """srt-slurm asks for the recipe's nodes, whatever the entry tells the launcher and the matrix rows."""
+    conc = part.concs[0]
+    stated = part.curve.listing_at(conc).node_count
+    if not stated:
+        return
+    try:
+        taken = node_count(subject.resolver.recipes.variant(part.curve, conc).recipe)
+    except InputError:  # it has been reported for the entry's points
+        return
+    if taken and taken != stated:
+        message = f"{part.curve.config_key}: `num-nodes` is {stated}, and the recipe takes {taken}"
+        yield part.place.warning("recipe", message, "Correct it, or remove it.")
 
 
 def _of_entry(subject: Subject, job: Job, part: Slice) -> Iterator[Finding]:
