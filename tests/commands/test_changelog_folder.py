@@ -281,6 +281,52 @@ def test_check_wants_the_pull_requests_number_and_fix_renames(repo):
     assert (repo.read(f"{FOLDER}/5.yaml"), repo.read(f"{FOLDER}/12.yaml")) == (text_of("beta"), text_of("alpha"))
 
 
+def test_a_merge_of_upstream_brings_the_entries_of_other_pull_requests(repo):
+    theirs = pull_file(501, "alpha", append_only=True) | pull_file(502, "beta")
+    repo.branch(theirs, add=entry("alpha", link=f"{PULLS}500"))
+    assert "`allow-rewrite`" in repo.cli("check", "--pr", 7).out
+
+    done = repo.cli("check", "--pr", 7, "--allow-rewrite", "--fix")
+    assert (done.code, repo.git("status", "--porcelain")) == (0, "")
+    assert "measured whole" in done.out
+    assert keys_in(plan_of(repo)) == ["alpha", "beta"]
+
+    # The fork's own entry still needs its name.
+    repo.write(pull_file("draft-a", "alpha"))
+    assert repo.cli("check", "--pr", 7, "--allow-rewrite").code == 1
+
+
+def test_an_entry_for_a_config_that_another_retires_hides_no_unlisted_change(repo):
+    repo.write({MASTER: config("alpha", "tp: 4, conc-list: [4]")})
+    repo.write(pull_file(12, "beta") | pull_file(13, "beta", retired=True))
+    assert [found for found in findings_of(repo) if found.startswith("error unlisted-change: alpha")]
+    assert repo.cli("log", "add", "--pr", 14).code == 0
+    assert findings_of(repo) == []
+
+
+def test_options_for_an_entry_that_is_not_written_are_not_passed_over(repo):
+    repo.write(pull_file(12, "alpha"))
+    assert "options were not applied" in repo.cli("log", "add", "--no-evals").err
+
+
+@pytest.mark.parametrize("edited", ["config", "recipe"])
+def test_check_and_log_add_name_a_video_config_and_a_change_to_it(repo, edited):
+    recipe = "benchmarks/single_node/srt-slurm-recipes/v/clips.yaml"
+    item = {"spec": "a.yaml", "search-space": [{"gpus": 8, "srt-recipe": "clips.yaml:base"}]}
+    master = config("alpha") + config("clips", srt_recipe_dir="v", scenarios={"video-generation": [item]})
+    on_main(repo, {MASTER: master, recipe: "base: {name: a}\n"})
+    assert findings_of(repo) == ["warning unsupported: clips: `video-generation` is not supported, so it is not run"]
+
+    repo.write({MASTER: master.replace("a.yaml", "b.yaml")} if edited == "config" else {recipe: "base: {}\n"})
+    done = repo.cli("check")
+    assert done.code == 0 and "clips changed" in done.out
+    assert "affects no config" not in repo.cli("plan", "--affected").err
+    assert "--scenario-type video-generation" in repo.cli("log", "add", "--pr", 12).err
+    repo.cli("log", "add", "--pr", 12, "--scenario-type", "video-generation")
+    assert yaml.safe_load(repo.read(f"{FOLDER}/12.yaml"))["config-keys"] == ["clips"]
+    assert len(findings_of(repo)) == 1
+
+
 def test_an_old_fault_does_not_excuse_the_same_in_a_new_file(repo):
     on_main(repo, {f"{FOLDER}/6.yaml": ""})
     repo.write({f"{FOLDER}/12.yaml": ""})

@@ -18,6 +18,7 @@ from sweepgate.plan.expand import refuse_too_many
 from sweepgate.plan.jobs import Job
 from sweepgate.run.drivers import driver_of
 from sweepgate.selection.affected import slices_of
+from sweepgate.selection.retired import keys_named
 
 
 class ResolvedEntry(NamedTuple):
@@ -141,11 +142,13 @@ class Subject:
     @cached_property
     def resolved_new_entries(self) -> list[ResolvedEntry]:
         """The new entries, without those that are invalid or name an unknown key. The `files` rule reports those."""
+        if not self.base:
+            return []
         resolved = []
         for written in self.new_entries:
             try:
                 entry = written.read()
-                keys = self.project.catalog.match(written.key_patterns(), wildcards="*")
+                keys = keys_named(written, self.new_entries, self.base, self.project)
             except InputError:
                 continue
             resolved.append(ResolvedEntry(written, entry, keys))

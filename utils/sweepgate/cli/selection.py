@@ -18,10 +18,11 @@ def plan_from(args: argparse.Namespace, project: Project, *, commands: bool = Tr
     selection = selection_from(args)
     plan, warnings = make_plan(project, selection, commands=commands)
     report(warnings)
-    if to_run and not plan.jobs and any(warning.rule == "unsupported" for warning in warnings):
+    has_unsupported = any(warning.rule == "unsupported" for warning in warnings)
+    if to_run and not plan.jobs and has_unsupported:
         raise usage_error("nothing that is selected can be run", "Select a config with a supported scenario.")
     if selection.affected and not plan.changes:
-        say("note: the change affects no config")
+        say(f"note: the change affects no {'other ' if has_unsupported else ''}config")
     elif not selection.patterns and not plan.entries and not plan.jobs:
         say("note: the changelog has no new entry. Add one, or name configs: `sweepgate plan '*'`.")
     retired = [key for entry in plan.entries for key in entry.keys_retired]

@@ -3,7 +3,8 @@
 from typing import Any
 
 from sweepgate.base.findings import did_you_mean
-from sweepgate.config.master import SCENARIOS
+from sweepgate.config.master import SCENARIOS, Config
+from sweepgate.config.recipe_names import recipe_path
 
 _VIDEO = "video-generation"
 
@@ -14,6 +15,22 @@ def unsupported_scenarios(written: Any) -> tuple[str, ...]:
     if not isinstance(scenarios, dict):
         return ()
     return tuple(name for name, items in scenarios.items() if _is_unsupported(name, items))
+
+
+def unsupported_recipes(written: Any, config: Config) -> list[str]:
+    """The recipe files that those scenarios name. Their entries are not validated, so any form may occur."""
+    entries = []
+    for scenario in unsupported_scenarios(written):
+        for item in written["scenarios"][scenario]:
+            if isinstance(item, dict) and isinstance(item.get("search-space"), list):
+                entries += item["search-space"]
+
+    paths = []
+    for entry in entries:
+        if isinstance(entry, dict) and isinstance(entry.get("srt-recipe"), str):
+            file = entry["srt-recipe"].partition(":")[0]
+            paths.append(recipe_path(file, config.srt_recipe_dir, multinode=config.multinode))
+    return list(dict.fromkeys(paths))
 
 
 def without_unknown_scenarios(written: Any) -> Any:

@@ -9,6 +9,7 @@ from sweepgate.base.findings import faults_of
 from sweepgate.changelog.files import without_changelog
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.project import Project
+from sweepgate.config.unsupported import unsupported_recipes
 from sweepgate.launch.content import meaning
 from sweepgate.launch.reach.curves import Reach, Reaches
 from sweepgate.launch.reach.unused import are_unused_scripts
@@ -101,6 +102,8 @@ class _Comparison:
             return None
 
         slices = slices_of(self._head.catalog, key)
+        if not slices and not slices_of(self._base.catalog, key):
+            return self._change_to_unsupported(key)
         old_slices = slices if same_config else slices_of(self._base.catalog, key)
         lines = []
         if not same_config:
@@ -114,6 +117,16 @@ class _Comparison:
         if not lines and not files:
             return None
         return Change(config_key=key, config=tuple(lines), files=tuple(files))
+
+    def _change_to_unsupported(self, key: str) -> Change | None:
+        """A config of which nothing is run has no curves, so it and its recipes are compared as they are written."""
+        old = self._base.catalog.written(key)
+        new = self._head.catalog.written(key)
+        if old != new:
+            return Change(config_key=key, config=written_differences(old, new))
+        recipes = unsupported_recipes(new, self._head.catalog.configs[key])
+        edited = tuple(path for path in recipes if self._differs(path, path))
+        return Change(config_key=key, files=edited) if edited else None
 
     @cached_property
     def _recipes(self) -> "RecipeComparison":

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sweepgate.base.findings import each, usage_error
+from sweepgate.base.findings import Finding, each, usage_error
 from sweepgate.changelog.entries import WrittenEntry
 from sweepgate.changelog.files import located, uses_pull_files
 from sweepgate.config.project import Project
 from sweepgate.plan.jobs import Change
 from sweepgate.selection.affected import affected
 from sweepgate.selection.commands import with_command_diffs
-from sweepgate.selection.entry_keys import is_passed_over
-from sweepgate.selection.retired import unretired_keys
+from sweepgate.selection.entry_keys import is_passed_over, unnamed_warning
+from sweepgate.selection.retired import keys_named, unretired_keys
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Wishes:
 def draft_entry(base: Project, head: Project, new_entries: list[WrittenEntry], wishes: Wishes) -> dict[str, Any] | None:
     """The fields of an entry, without a link. None if the change's new entries leave nothing to say."""
     all_changes = affected(base, head)
-    keys = _keys_to_run(head, all_changes, new_entries, wishes)
+    keys = _keys_to_run(base, head, all_changes, new_entries, wishes)
     retired = _keys_to_retire(base, head, new_entries, wishes)
     if not keys and not retired:
         return None
@@ -56,7 +56,9 @@ def draft_entry(base: Project, head: Project, new_entries: list[WrittenEntry], w
     return {name: value for name, value in fields.items() if value}
 
 
-def _keys_to_run(head: Project, changes: list[Change], new_entries: list[WrittenEntry], wishes: Wishes) -> list[str]:
+def _keys_to_run(
+    base: Project, head: Project, changes: list[Change], new_entries: list[WrittenEntry], wishes: Wishes
+) -> list[str]:
     catalog = head.catalog
     if wishes.retired:
         return []
@@ -64,11 +66,27 @@ def _keys_to_run(head: Project, changes: list[Change], new_entries: list[Written
         matched = catalog.match_arguments(wishes.keys)
         return [key for key in matched if key in wishes.keys or not is_passed_over(key, wishes.scenario_type, catalog)]
 
-    named = set()
-    for keys in each(lambda entry: catalog.match(entry.key_patterns(), wildcards="*"), new_entries):
-        named.update(keys)
-    unnamed = [change.config_key for change in changes if change.config_key not in named]
+    unnamed = _unnamed_keys(base, head, changes, new_entries)
     return [key for key in unnamed if not is_passed_over(key, wishes.scenario_type, catalog)]
+
+
+def passed_over_changes(base: Project, head: Project, new_entries: list[WrittenEntry], wishes: Wishes) -> list[Finding]:
+    """A warning for each changed config that a drafted entry leaves out, as it has only scenarios that are not run."""
+    catalog = head.catalog
+    if wishes.keys or wishes.retired or not catalog.unsupported:
+        return []
+    warnings = []
+    for key in _unnamed_keys(base, head, affected(base, head), new_entries):
+        if is_passed_over(key, wishes.scenario_type, catalog):
+            warnings.append(unnamed_warning(key, catalog))
+    return warnings
+
+
+def _unnamed_keys(base: Project, head: Project, changes: list[Change], new_entries: list[WrittenEntry]) -> list[str]:
+    named = set()
+    for keys in each(lambda entry: keys_named(entry, new_entries, base, head), new_entries):
+        named.update(keys)
+    return [change.config_key for change in changes if change.config_key not in named]
 
 
 def _keys_to_retire(base: Project, head: Project, new_entries: list[WrittenEntry], wishes: Wishes) -> list[str]:

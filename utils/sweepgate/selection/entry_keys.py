@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sweepgate.base.findings import InputError
+from sweepgate.base.findings import Finding, InputError
 from sweepgate.changelog.entries import ENTRY_SCENARIOS, WrittenEntry
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.master import SCENARIOS
@@ -31,6 +31,18 @@ def keys_to_run(source: WrittenEntry, catalog: Catalog, retired: list[str]) -> l
     if errors:
         raise InputError(*errors)
     return [key for key in matched if key in entry.config_keys or not is_passed_over(key, entry.scenario_type, catalog)]
+
+
+def unnamed_warning(key: str, catalog: Catalog) -> Finding:
+    """For a changed config of which nothing is run here. InferenceX's guard still wants an entry for it."""
+    scenario = catalog.unsupported[key][0]
+    message = f"{key} changed, and no new changelog entry names it; its `{scenario}` is not run here"
+    remedy = ""
+    if scenario in ENTRY_SCENARIOS:
+        remedy = (
+            f"Run `sweepgate log add --scenario-type {scenario}`, and repeat that option for other changed scenarios."
+        )
+    return catalog.place(key).warning("unlisted-change", message, remedy)
 
 
 def is_passed_over(key: str, scenario_type: Collection[str] | None, catalog: Catalog) -> bool:

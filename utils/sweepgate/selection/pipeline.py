@@ -85,7 +85,7 @@ def _from_changelog(sources: Sources, selection: Selection) -> Sweep:
         evals_only=selection.evals_only,
     )
     keys_with_recipes = {row.curve.config_key for row in sweep.throughput if row.curve.has_recipe}
-    if keys_with_recipes and sources.new_entries[0].read().append_only:
+    if keys_with_recipes and all(written.read().append_only for written in sources.new_entries):
         from sweepgate.selection.recipe_changes import refuse_edited_recipes  # scripts do not pay for it
 
         place = sources.new_entries[0].place("append-only")

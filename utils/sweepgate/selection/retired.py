@@ -57,6 +57,18 @@ def patterns_to_run(source: WrittenEntry, catalog: Catalog, retired: list[str]) 
     return kept
 
 
+def keys_named(source: WrittenEntry, written: list[WrittenEntry], base: Project, head: Project) -> list[str]:
+    """The head's configs that one of a change's entries names. Raises InputError for a key that is unknown.
+
+    A fault in what the entries retire is left for the planner to report.
+    """
+    try:
+        retired = retired_keys(written, head.catalog, lambda: base.catalog)
+    except InputError:
+        retired = []
+    return head.catalog.match(patterns_to_run(source, head.catalog, retired), wildcards="*")
+
+
 def _named_by_others(source: WrittenEntry, written: list[WrittenEntry]) -> list[str]:
     """In such a push, a config may also have come and gone since the base."""
     keys = []

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sweepgate.base.findings import Finding, InputError, each
 from sweepgate.changelog.entries import Entry, WrittenEntry
+from sweepgate.changelog.links import AUTO
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.master import Scenario
 from sweepgate.plan.curves import Slice
@@ -13,7 +14,7 @@ from sweepgate.plan.evals import WHICH_ROWS, eval_rows
 from sweepgate.plan.expand import expand, one_per_row
 from sweepgate.selection.append_only import added_slices
 from sweepgate.selection.entry_keys import keys_to_run
-from sweepgate.selection.retired import retired_keys
+from sweepgate.selection.retired import patterns_to_run, retired_keys
 
 ScenariosByKey = dict[str, set[Scenario]]
 
@@ -66,6 +67,9 @@ def sweep_for_entries(
     for matched in entries:
         all_keys += matched.keys
     sweep = Sweep(warnings=catalog.require_valid(all_keys))
+    if _are_of_several_pull_requests(written) and not all(matched.entry.append_only for matched in entries):
+        sweep.warnings += [_whole_warning(matched) for matched in entries if matched.entry.append_only]
+        entries = [_without_append_only(matched) for matched in entries]
     _refuse_mixed_append_only(entries, has_eval_options=all_evals or evals_only)
     if all_evals or evals_only:
         _refuse_entries_without_evals(entries, "all-evals" if all_evals else "evals-only")
@@ -105,8 +109,25 @@ def _match_entries(
     keys_by_entry = each(lambda source: keys_to_run(source, catalog, retired), written)
     matched = []
     for entry, source, keys in zip(entries, written, keys_by_entry, strict=True):
-        matched.append(_MatchedEntry(entry, source, keys))
+        # Otherwise other entries have retired all that it names.
+        if entry.retired or patterns_to_run(source, catalog, retired):
+            matched.append(_MatchedEntry(entry, source, keys))
     return matched
+
+
+def _are_of_several_pull_requests(written: list[WrittenEntry]) -> bool:
+    """As after a merge of upstream. Their files belong to others, so nobody may edit them to make them fit together."""
+    numbered = [source for source in written if source.implied_link not in (None, AUTO)]
+    return len(numbered) > 1
+
+
+def _without_append_only(matched: _MatchedEntry) -> _MatchedEntry:
+    return matched._replace(entry=matched.entry.model_copy(update={"append_only": False}))
+
+
+def _whole_warning(matched: _MatchedEntry) -> Finding:
+    message = "beside other pull requests' entries, the configs of this `append-only` entry are measured whole"
+    return matched.written.place("append-only").warning("append-only", message)
 
 
 def _refuse_mixed_append_only(entries: list[_MatchedEntry], *, has_eval_options: bool) -> None:

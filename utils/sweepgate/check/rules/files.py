@@ -1,11 +1,13 @@
 """The files themselves: all that the planner would refuse or warn of. It cannot be switched off."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from sweepgate.base.findings import Finding, InputError, faults_of
+from sweepgate.base.findings import Finding, InputError, count, faults_of
 from sweepgate.changelog.change import pull_entries
 from sweepgate.changelog.strays import Strays
 from sweepgate.check.subject import Subject
+from sweepgate.config.catalog import Catalog
 from sweepgate.config.project import Project
 from sweepgate.launch.trace_files import checked_files
 from sweepgate.launch.traces import LocalTraces, traces_named
@@ -23,6 +25,7 @@ def findings(subject: Subject) -> Iterator[Finding]:
 
     yield from subject.project.unread_configs()
     yield from _config_faults(subject.project)
+    yield from _unsupported(subject.project.catalog)
     yield from duplicate_jobs(subject.slices)
     yield from _trace_faults(subject)
     yield from _entry_faults(subject)
@@ -39,6 +42,20 @@ def _config_faults(project: Project) -> Iterator[Finding]:
             has_own_rule = fault.rule == "too-many-gpus"
             if not has_own_rule:
                 yield fault
+
+
+def _unsupported(catalog: Catalog) -> Iterator[Finding]:
+    """One warning for each master file, as it is repeated on every pull request."""
+    keys_by_file: dict[str, list[str]] = {}
+    for key in catalog.unsupported:
+        keys_by_file.setdefault(catalog.place(key).file, []).append(key)
+
+    for first, *others in keys_by_file.values():
+        warning = catalog.unsupported_warning(first)
+        if others:
+            more = count(len(others), "more config")
+            warning = replace(warning, message=f"{warning.message}; the same holds for {more} in this file")
+        yield warning
 
 
 def _trace_faults(subject: Subject) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from sweepgate.plan.curves import Slice
 from sweepgate.plan.jobs import Change
 from sweepgate.selection.affected import affected, scripts_of, slices_of
 from sweepgate.selection.differences import differences
+from sweepgate.selection.entry_keys import is_passed_over, unnamed_warning
 from sweepgate.selection.retired import unretired_keys
 
 _RULE = "unlisted-change"
@@ -32,11 +33,14 @@ def findings(subject: Subject) -> Iterator[Finding]:
 
     # Where pull requests have their own files, an entry must also cover each changed scenario and deleted config.
     is_strict = uses_pull_files(located(subject.project))
+    catalog = subject.project.catalog
     recorded_files = _recorded_files(subject)
     for change in affected(subject.base, subject.project, lambda key: recorded_files[key]):
-        place = subject.project.catalog.place(change.config_key)
+        place = catalog.place(change.config_key)
         named = scenarios_by_key.get(change.config_key)
-        if named is None:
+        if named is None and is_passed_over(change.config_key, None, catalog):
+            yield unnamed_warning(change.config_key, catalog)
+        elif named is None:
             yield unlisted(change, place)
         elif is_strict:
             for scenario in _changed_scenarios(subject.base, subject.project, change, named):

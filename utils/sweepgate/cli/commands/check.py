@@ -41,7 +41,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fix", action="store_true", help="mend the links of new entries, and name a new file after --pr"
     )
-    parser.add_argument("--allow-rewrite", action="store_true", help="accept edited or removed old changelog entries")
+    parser.add_argument(
+        "--allow-rewrite",
+        action="store_true",
+        help="accept edited or removed old changelog entries, and new ones of other pull requests",
+    )
     add_finding_format(parser)
 
 

@@ -20,7 +20,7 @@ from sweepgate.config.catalog import glob
 from sweepgate.config.project import Project
 from sweepgate.inferencex.layout.changelog import pull_number
 from sweepgate.render.tables import Table
-from sweepgate.selection.drafting import Wishes, draft_entry
+from sweepgate.selection.drafting import Wishes, draft_entry, passed_over_changes
 from sweepgate.selection.sweep import sweep_for_entries
 
 EXAMPLES = (
@@ -120,8 +120,13 @@ def _add(project: Project, args: argparse.Namespace) -> None:
     if args.keys:  # an entry that somebody is still writing need not stop this one
         valid_entries = [entry for entry in change.added if not faults_of(entry.read)]
     fields = draft_entry(base, project, valid_entries, wishes)
+    passed_over = passed_over_changes(base, project, valid_entries, wishes)
+    report(passed_over)
     if not fields:
-        say("Nothing to add: no config changed that a new entry does not name.")
+        other = "other " if passed_over else ""
+        say(f"Nothing to add: no {other}config changed that a new entry does not name.")
+        if change.added and (args.description or args.no_evals or args.scenario_type):
+            say("The options were not applied. To change an entry that is written, edit it.")
         return
 
     _require_plannable(fields, base, project)
