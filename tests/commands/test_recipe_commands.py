@@ -6,7 +6,7 @@ import re
 import pytest
 import yaml
 
-from helpers import MASTER, ROOT, RUNNERS, config, entry, workers
+from helpers import MASTER, ROOT, RUNNERS, SETTINGS, config, entry, workers
 from recipe_rig import CONFIGS, FOLDER, RECIPE, after, agentic, attempt, dry_run, master, role
 
 GOLDEN = "infx/golden_al_distribution"
@@ -25,6 +25,7 @@ zip_override_all:
   roles: {agg: {args: {max-num-seqs: [8, 8, 16]}}}
   benchmark: {env: {CONC: [1, 2, 4]}}
 """
+OWN_FIELD = "own: {fields: {batch: {type: integer}}}"
 THREE_POINTS = master("tp: 1, conc-list: [1, 2, 4]")
 
 
@@ -43,6 +44,11 @@ def test_the_configs_variables_go_before_the_recipes_and_those_before_the_runner
     repo.write({RUNNERS: "labels: {lab: [a]}\nlaunch: {lab: {env: {A: runner, B: runner, C: runner}}}"})
     point = dry_run(repo, role(more="env: {B: recipe, C: recipe}"), master(env={"C": "config"}))[0]
     assert point["env"] == {"A": "runner", "B": "recipe", "C": "config"}
+
+
+def test_a_key_with_its_own_hyphen_and_a_switch_in_any_spelling_are_followed(repo):
+    point = dry_run(repo, role("-ngl: 9") + "benchmark: {env: {USE_CHAT_TEMPLATE: True}}")[0]
+    assert (after(point, "-ngl"), point["client"][-1]) == ("9", "--use-chat-template")
 
 
 def test_atom_keeps_its_spelling_and_joins_its_connectors(repo):
@@ -113,6 +119,11 @@ def test_a_replay_follows_the_recipes_variables_and_its_share_of_memory(repo):
     assert {"--harness-option=--max-context-length", "--harness-env=AIPERF_X=y"} <= set(point["client"])
 
 
+def test_extra_inputs_in_json_stay_one_word(repo):
+    recipe = """benchmark: {env: {AIPERF_EXTRA_INPUTS: '{"a": 1}', TOKENIZER: %s}}""" % ("t" * 300)
+    assert '--harness-option={"a": 1}' in dry_run(repo, recipe, agentic("tp: 1, conc-list: [2]"))[0]["client"]
+
+
 def test_a_router_and_a_store_are_started_beside_the_server(repo):
     recipe = role("data-parallel-size: 2") + "frontend: {type: vllm-router, args: {policy: p}, container_image: r:1}\n"
     recipe += "services: [{name: store, type: mooncake-master, options: {store_config: {protocol: tcp}}}]"
@@ -135,7 +146,7 @@ MISTAKES = {
     "two names of one setting": (role("tp: 1, tensor_parallel_size: 2"), None, "contradicts"),
     "experts that are not spread": (role("tp: 2"), master("tp: 2, ep: 2, conc-list: [1]"), "expert-parallel"),
     "another engine": ("engine: sglang", None, "`engine` is sglang"),
-    "an unknown engine": ("engine: fast", None, "`engine.command`"),
+    "an unknown engine": ("engine: fast", master(framework="fast"), "`engine.command`"),
     "another role": ("roles: {decode: {}}", None, "roles is decode"),
     "no speculation": (role(), SPECULATING, "speculative decoding is off"),
     "broken JSON": (role("speculative-config: '{a}'"), SPECULATING, "not JSON"),
@@ -150,6 +161,16 @@ MISTAKES = {
     "no such fabric": (role(more="env: {A: '@fabric.rdma-tc'}"), None, "@fabric.rdma-tc"),
     "a reference in a text": (role("a: 'x@fabric.rdma-tc'"), None, "longer text"),
     "a bad client option": ("benchmark: {client: [--promts=3]}", None, "--promts"),
+    "a switch that is neither": ("benchmark: {env: {USE_CHAT_TEMPLATE: 1}}", None, "true or false"),
+    "another kind of speculation": ("benchmark: {env: {SPEC_DECODING: draft_model}}", SPECULATING, "means mtp"),
+    "a simulation that cannot be had": ("benchmark: {acceptance: simulated}", None, "nothing is simulated"),
+    "more GPUs for ATOM": (role("data-parallel-size: 2"), master(framework="atom"), "`data-parallel-size` is 2"),
+    "more GPUs for TRT-LLM": (role(more="extra_args: [--tp_size=2]"), master(framework="trt"), "--tp_size"),
+    "a service on a node of its own": (
+        "services: [{name: a, command: [b], placement: {node: dedicated}}]",
+        None,
+        "has only one",
+    ),
     "a table that nothing reads": (role(), master(env={"EXTRA_AITER_TABLE": "t.csv"}), "EXTRA_AITER_TABLE"),
     "no acceptance length": (role("speculative-config: {method: mtp}"), agentic(), "acceptance: real"),
     "an own command without the port": ("engine: {command: [serve]}", None, "{port}"),
@@ -189,6 +210,64 @@ def test_a_multi_node_recipe_gives_its_node_count_and_must_have_the_configs_gpus
 
     repo.write({path: roles.replace("nodes: 2, workers: 1", "nodes: 2, workers: 2")})
     assert "the number of GPUs is 24, but the config means 16" in attempt(repo).err
+
+
+def test_plan_warns_of_a_missing_recipe(repo):
+    repo.write({MASTER: master()})
+    done = repo.cli("plan", "alpha")
+    assert (done.code, done.err.count(f"there is no recipe {RECIPE}")) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "fields", "rule", "said"),
+    [
+        ("frontend: {type: smg, container_image: 'r:latest'}", {}, "unpinned-source", "r:latest"),
+        ("frontend: {type: smg, args: {port: 1}}", {}, "recipe", "`frontend.args.port` is not applied"),
+        (role(), {"env": {"SGLANG_SIMULATE_ACC_LEN": "2"}}, "simulated-eval", "SGLANG_SIMULATE_ACC_LEN=2"),
+        (role(), {"batch": 2}, "unused-setting", "`batch`"),
+    ],
+)
+def test_check_finds_in_a_recipe_what_it_finds_in_a_script(repo, recipe, fields, rule, said):
+    repo.commit({RECIPE: recipe, MASTER: master(**fields), SETTINGS: OWN_FIELD})
+    [finding] = repo.cli("check", "--all", "--format", "json").json
+    assert finding["rule"] == rule
+    assert said in finding["message"]
+
+
+def test_a_moving_image_that_the_base_has_too_is_forgiven(repo):
+    repo.commit({RECIPE: "frontend: {type: smg, container_image: 'r:latest'}", MASTER: master()})
+    repo.branch(add=entry("alpha"))
+    [finding] = repo.cli("check", "--base-ref", "main", "--format", "json").json
+    assert (finding["rule"], finding["severity"]) == ("unpinned-source", "warning")
+
+
+def test_an_own_field_chooses_a_variant(repo):
+    recipe = "base: {}\nzip_override_a: {roles: {agg: {args: {size: [8, 16]}}}, benchmark: {env: {BATCH: [1, 2]}}}"
+    repo.commit({RECIPE: recipe, MASTER: master(batch=2), SETTINGS: OWN_FIELD})
+    assert after(dry_run(repo)[0], "--size") == "16"
+    assert repo.cli("check", "--format", "json").json == []
+
+
+def test_an_engine_that_we_do_not_know_goes_to_a_launcher_and_its_edits_are_seen(repo):
+    runners = "labels: {lab: [a]}\nlaunch: {lab: {launcher: [submit], launcher-for: all}}"
+    repo.commit({RECIPE: BY_CONCURRENCY, MASTER: master(framework="tokenspeed"), RUNNERS: runners})
+    assert [point["command"] for point in dry_run(repo)] == [["submit"], ["submit"]]
+    repo.branch({RECIPE: BY_CONCURRENCY.replace("[8, 8", "[4, 8")})
+    assert repo.planned("--affected")
+
+
+def test_each_file_that_a_variant_names_is_part_of_it(repo):
+    recipe = role(f"a: t/a.jinja, b: /workspace/t/b.jinja, c: {'x.' * 200}", "env: {PYTHONPATH: /infmax-workspace/lib}")
+    recipe += """services: [{name: s, command: [python3, side.py], preamble: "true\\n/configs/first"}]"""
+    named = ["side.py", f"{CONFIGS}/first", "t/a.jinja", "t/b.jinja"]
+    repo.commit({RECIPE: recipe, MASTER: master()} | dict.fromkeys([*named, "lib/m.py"], "a = 1\n"))
+    before = keys_of(repo)
+    repo.branch({"lib/m.py": "a = 2\n"})
+    assert set(before).isdisjoint(keys_of(repo))
+
+    repo.write(dict.fromkeys(named, "a = 2\n"))
+    [change] = repo.cli("plan", "--affected", "--format", "json").json["changes"]
+    assert set(named) <= set(change["files"])
 
 
 @pytest.fixture
@@ -244,6 +323,12 @@ def test_what_a_recipe_runs_or_lies_over_is_part_of_it(served, files):
     [change] = served.cli("plan", "--affected", "--format", "json").json["changes"]
     assert change["files"] == list(files)
     assert set(before).isdisjoint(keys_of(served))
+
+
+def test_an_emptied_block_is_no_change(repo):
+    repo.commit({RECIPE: "name: a", MASTER: master()})
+    repo.branch({RECIPE: "benchmark:\n  env:\n"})
+    assert repo.planned("--affected") == []
 
 
 def test_a_new_acceptance_length_is_a_change(repo):

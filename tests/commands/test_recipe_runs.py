@@ -76,3 +76,9 @@ def test_a_service_that_exits_fails_the_points_and_is_named(repo):
     failure = results["alpha/32_8/tp1/c1"]["failure"]
     assert (code, failure["message"]) == (1, "the service `store` exited with code 1")
     assert failure["log"].endswith("beside-store.log")
+
+
+def test_an_experiment_may_replace_the_image_that_a_recipe_states(repo):
+    repo.commit({RECIPE: f"model: {{container: example/server:v1}}\n{QUICK_CLIENT}"})
+    done = repo.cli("ab", "alpha", "--conc", "1", "--head-image", "example/server:v2", "--repeats", "1")
+    assert done.err.count("alpha/32_8/tp1/c1: ok") == 2, done.err

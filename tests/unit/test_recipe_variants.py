@@ -45,6 +45,15 @@ def test_a_selector_leaves_its_variants(selector, names):
     assert list(variants(BUNDLE, selector)) == names
 
 
+def test_a_null_with_nothing_under_it_stays_except_in_a_zipped_variant():
+    """To TensorRT-LLM, `cuda_graph_config: null` is not the same as no such key."""
+    assert variants("args: {graphs: null}") == {"": {"args": {"graphs": None}}}
+    assert variants("base: {args: {graphs: null}}\noverride_a: {new: {b: null}}\nzip_override_c: {d: [1]}") == {
+        "override_a": {"args": {"graphs": None}, "new": {"b": None}},
+        "zip_override_c[0]": {"args": {}, "d": 1},
+    }
+
+
 def test_a_recipe_lies_over_the_shared_block():
     assert variants("a: {x: 1}", shared="a: {x: 0, y: 0}\nb: 0") == {"": {"a": {"x": 1, "y": 0}, "b": 0}}
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sweepgate.base.findings import Finding, InputError, Place
 from sweepgate.changelog.change import ChangelogChange, compare
 from sweepgate.changelog.entries import Entry, WrittenEntry, read_entries
+from sweepgate.check.recipe_trials import RecipeTrial, trials_of
 from sweepgate.config.project import Project
 from sweepgate.launch.reach.walk import files_reached
 from sweepgate.launch.recording import Recording
@@ -113,6 +114,20 @@ class Subject:
         for step in self.steps_of(job):
             recordings.extend(step.recordings.values())
         return recordings
+
+    @cached_property
+    def recipe_trials(self) -> list[RecipeTrial]:
+        jobs = {job.id: job for job in self.jobs}
+        trials: list[RecipeTrial] = []
+        for part in self.slices:
+            if part.curve.has_recipe:
+                trials += trials_of(self.resolver, jobs[part.curve.id], part)
+        return trials
+
+    @cached_property
+    def recipe_steps(self) -> list[tuple[Job, Step]]:
+        """Of the recipes that we start ourselves."""
+        return [(trial.job, trial.step) for trial in self.recipe_trials if trial.step]
 
     def dry_run_faults(self, rule: str) -> list[Finding]:
         return [fault for fault in self._dry_runs.faults if fault.rule == rule]

@@ -9,7 +9,10 @@ from sweepgate.check.subject import Subject
 from sweepgate.config.catalog import Catalog
 from sweepgate.config.master import Parallelism
 from sweepgate.launch.content import code_lines
+from sweepgate.launch.placement import SERVER
+from sweepgate.launch.reach.names import variables_read
 from sweepgate.launch.scripts import reaches_library
+from sweepgate.launch.steps import Step
 from sweepgate.plan.jobs import Job
 
 _RULE = "unused-setting"
@@ -39,6 +42,10 @@ def unreachable_settings(subject: Subject) -> Iterator[Finding]:
         code = code_by_script[job.script]
         yield from _unread_table(subject, job, job.script, code)
         yield from _unread_own_fields(subject, job, code)
+
+    for job, step in subject.recipe_steps:
+        if job.curve.own:
+            yield from _own_fields_unread_by_recipe(subject, job, step)
 
 
 def _all_code(subject: Subject, script: str) -> str:
@@ -109,3 +116,16 @@ def _unread_own_fields(subject: Subject, job: Job, code: str) -> Iterator[Findin
         if not re.search(rf"\b({own.variable}|{own.job_variable})\b", code):
             message = f"{job.id}: {job.script} never reads ${own.job_variable}, which holds `{own.name}`"
             yield subject.place(job).warning(_RULE, message, "Make the script act on it, or remove the field.")
+
+
+def _own_fields_unread_by_recipe(subject: Subject, job: Job, step: Step) -> Iterator[Finding]:
+    """A field acts by choosing a variant, or through a file that the variant names, such as its set-up script."""
+    assert step.binding
+    read = set(step.binding.recipe.block("benchmark").block("env"))
+    for path in step.recordings[SERVER].uses:
+        read |= variables_read(subject.read(path))
+    for own in job.curve.own or ():
+        if own.variable not in read:
+            message = f"{job.id}: its recipe does not act on `{own.name}`"
+            remedy = f"Give each value a variant, with {own.variable} in its `benchmark.env`, or remove the field."
+            yield subject.place(job).warning(_RULE, message, remedy)

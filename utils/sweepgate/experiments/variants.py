@@ -25,7 +25,8 @@ class Variant(Model):
     def apply(self, job: Job) -> Job:
         env = (job.curve.env or {}) | self.env
         curve = job.curve.model_copy(update={"image": self.image or job.curve.image, "env": env or None})
-        return job.model_copy(update={"curve": curve})
+        config_image = job.curve.image if self.image and curve.has_recipe else None
+        return job.model_copy(update={"curve": curve, "config_image": config_image})
 
 
 def plan_variant(project: Project, variant: Variant, selected: Plan) -> Plan:

@@ -1,6 +1,7 @@
 """The options of a script's `client` verb, and the load that they come to for one point."""
 
 import argparse
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -174,7 +175,7 @@ def _default_prompt_count(curve: Curve, conc: int) -> int:
 def _locate_tokenizer(name: str, root: Path) -> str:
     """A name is a path in the checkout if there is one, and otherwise a hub id."""
     path = root / name
-    if path.exists():
+    if os.path.exists(path):  # which, unlike `path.exists`, takes a name of any length
         return str(path)
     return name
 

@@ -26,9 +26,10 @@ def recipe_step(resolver: Resolver, job: Job, task: Point, site: Site) -> Step:
     """The step of a single-node recipe that we serve and measure. Raises InputError if it cannot serve the task."""
     variables = resolver.variables(job, task, [task.conc])
     recipes = resolver.recipes
+    as_configured = job.curve.model_copy(update={"image": job.config_image or job.curve.image})
     with naming_config(job.curve):
-        variant = recipes.variant(job.curve, task.conc, is_eval=task.is_eval)
-        recipe = recipes.bound(variant, job.curve, site.fabric)
+        variant = recipes.variant(as_configured, task.conc, is_eval=task.is_eval)
+        recipe = recipes.bound(variant, as_configured, site.fabric)
         setup = recipes.setup_script(recipe)
         sets_context = task.is_eval and job.curve.workload.has_sequence_lengths
         binding = Binding(

@@ -95,10 +95,8 @@ class Step:
         """Why this step must not be run, though the rest of its job can be."""
         if not (self.task.is_eval and self.simulation):
             return None
-        return (
-            f"an eval needs real acceptance, and the server simulates it ({self.simulation}); "
-            "have the script leave that out when EVAL_ONLY is true"
-        )
+        remedy = "remove that setting" if self.binding else "have the script leave that out when EVAL_ONLY is true"
+        return f"an eval needs real acceptance, and the server simulates it ({self.simulation}); {remedy}"
 
     @property
     def may_install_harness(self) -> bool:

@@ -47,6 +47,8 @@ class Job(Model):
     script_seconds: int | None = None
     # How long its server may take to start, if its recipe says so. A dry run fills this in.
     start_seconds: int | None = None
+    # The image that its recipe may state, if an experiment has put another in the curve.
+    config_image: str | None = None
 
     @property
     def timed_seconds(self) -> int:

@@ -139,11 +139,11 @@ def _method(result: Result) -> str | None:
 
 
 def _command(provenance: Provenance) -> str | None:
-    """The server's commands, or the script's path if it was not recorded."""
+    """The server's commands, or the path of its script or recipe if they were not recorded."""
     lines = []
     for launch in provenance.launches.values():
         lines += launch.lines()
-    return "\n".join(lines) or provenance.script
+    return "\n".join(lines) or provenance.script or provenance.recipe
 
 
 def setup_of(curve: Curve) -> Setup:

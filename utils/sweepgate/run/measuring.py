@@ -62,6 +62,8 @@ def measure_steps(session: Session, server: Server, steps: list[Step]) -> None:
 
     if steps[0].simulation:
         session.probe_skipped = f"the server simulates speculative acceptance ({steps[0].simulation})"
+    elif not client.probe and session.job.curve.has_recipe:
+        session.probe_skipped = "the recipe turns it off with `--no-probe` in `benchmark.client`"
     elif not client.probe:
         session.probe_skipped = "the script turns it off with `client --no-probe`"
     else:
@@ -99,7 +101,8 @@ def _probe(session: Session, server: Server, client: Client) -> None:
         curve = session.job.curve
         session.context.progress.event(f"{curve.id}: the output could not be probed ({verdict.evidence})")
         return
-    advice = "For a model that is not meant to make sense, add `client --no-probe`"
+    option = "`--no-probe` to `benchmark.client`" if session.job.curve.has_recipe else "`client --no-probe`"
+    advice = f"For a model that is not meant to make sense, add {option}"
     raise PhaseError("probe", f"the server is healthy but emits garbage: {verdict.evidence}. {advice}")
 
 

@@ -5,7 +5,10 @@ from collections.abc import Iterator
 
 from sweepgate.base.findings import Finding
 from sweepgate.check.subject import Subject
+from sweepgate.launch.placement import SERVER
 from sweepgate.launch.recording import Recording
+from sweepgate.launch.steps import Step
+from sweepgate.plan.jobs import Job
 
 _RULE = "unpinned-source"
 
@@ -36,6 +39,17 @@ def findings(subject: Subject) -> Iterator[Finding]:
     for job in subject.jobs:
         for recording in subject.recordings_of(job):
             yield from _unpinned_overlays(recording)
+    for job, step in subject.recipe_steps:
+        yield from _further_images(job, step)
+
+
+def _further_images(job: Job, step: Step) -> Iterator[Finding]:
+    """A recipe's router or service may have an image of its own."""
+    assert step.binding
+    for verb, name, *words in step.launches[SERVER].setup:
+        if verb == "image" and can_move(words[0]):
+            message = f"{job.config_key}: the image `{words[0]}` of its `{name}` can move"
+            yield step.binding.recipe.place.error(_RULE, message, "Use a version, a date or @sha256.")
 
 
 def can_move(image: str) -> bool:

@@ -1,6 +1,6 @@
 import argparse
 
-from sweepgate.base.findings import COMMAND_LINE, InputError
+from sweepgate.base.findings import COMMAND_LINE, Finding, InputError
 from sweepgate.cli.console import report, say
 from sweepgate.cli.selection import plan_from
 from sweepgate.cli.terminal import add_format, print_json, print_table
@@ -8,7 +8,7 @@ from sweepgate.config.project import Project
 from sweepgate.launch.checkout import source_of
 from sweepgate.launch.scripts import missing_script
 from sweepgate.plan.job_time import job_time
-from sweepgate.plan.jobs import Plan
+from sweepgate.plan.jobs import Job, Plan
 from sweepgate.render.plans import change_table, plan_table, plan_totals, short_commit
 from sweepgate.results.estimates import estimate_of
 from sweepgate.results.history import History
@@ -85,10 +85,22 @@ def _time_limits(project: Project, plan: Plan) -> dict[str, float]:
 
 
 def _warn_of_missing_scripts(project: Project, plan: Plan) -> None:
-    """A plan is still of use without its scripts, so here this is no error, as it is for `check` and `run`."""
+    """A plan is still of use without its scripts or recipes, so this is no error here, as it is for `run`."""
     warnings = []
     for job in plan.jobs:
         if driver_of(job).needs_script and not job.script:
             finding = missing_script(job.curve, project.runners, COMMAND_LINE)
             warnings.append(finding.as_warning())
-    report(warnings)
+        if job.curve.has_recipe:
+            warnings += _missing_recipes(project, job)
+    report(list(dict.fromkeys(warnings)))
+
+
+def _missing_recipes(project: Project, job: Job) -> list[Finding]:
+    references = {job.curve.recipe_at(task.conc, task.is_eval) or "" for task in job.tasks}
+    paths = {reference.partition(":")[0] for reference in references} - project.tree.paths
+    if not paths:
+        return []
+    from sweepgate.inferencex.recipes.reader import missing_recipe, of_config  # here, as it is slow to import
+
+    return [of_config(missing_recipe(path), job.curve).as_warning() for path in sorted(paths)]

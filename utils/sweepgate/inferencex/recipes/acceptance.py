@@ -29,9 +29,12 @@ def is_simulated(recipe: Block, curve: Curve, speculation: Speculation | None) -
     asked = benchmark.text("acceptance")
     if asked not in (None, "real", "simulated"):
         raise benchmark.error("acceptance", f"is `{asked}`", "Write `real` or `simulated`.")
-    if not speculation or speculation.is_adaptive or curve.workload.has_sequence_lengths:
-        return False
-    return asked != "real"
+    if speculation and not speculation.is_adaptive and not curve.workload.has_sequence_lengths:
+        return asked != "real"
+    if asked == "simulated":
+        remedy = "Remove it. Only agentic points simulate, on a known engine that drafts a fixed number of tokens."
+        raise benchmark.error("acceptance", "is `simulated`, but for this point nothing is simulated", remedy)
+    return False
 
 
 def acceptance_length(speculation: Speculation, model_prefix: str, read: ReadBlock, place: Place) -> float:

@@ -1,6 +1,7 @@
 """A recipe's YAML, as mappings that remember where each of their keys was written, however they are merged."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from sweepgate.base.findings import InputError, Place
@@ -139,7 +140,10 @@ def _converted(value: Any, document: Document, place: Place) -> Any:
 
 
 def merged(under: Block, over: Block) -> Block:
-    """Mappings merge, lists and text replace, and null deletes."""
+    """Mappings merge, lists and text replace, and null deletes.
+
+    A mapping with none under it keeps its nulls, as in srt-slurm. To TensorRT-LLM, null can turn a default off.
+    """
     result = under.clone()
     if not under:
         result.place = over.place
@@ -147,11 +151,28 @@ def merged(under: Block, over: Block) -> Block:
         if value is None:
             result.pop(key, None)
             continue
-        if isinstance(value, Block):
-            old = under.get(key)
-            value = merged(old if isinstance(old, Block) else Block(value.place), value)
+        old = under.get(key)
+        if isinstance(value, Block) and isinstance(old, Block):
+            value = merged(old, value)
         result.put(key, value, over.place_of(key))
     return result
+
+
+def without_nulls(block: Block) -> Block:
+    result = Block(block.place)
+    for key, value in block.items():
+        if value is not None:
+            result.put(key, without_nulls(value) if isinstance(value, Block) else value, block.place_of(key))
+    return result
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """All the text among a value's items, at any depth."""
+    if isinstance(value, str):
+        yield value
+    elif value:
+        for item in value.values() if isinstance(value, Block) else value:
+            yield from texts_in(item)
 
 
 def typed(value: Any) -> Any:

@@ -6,8 +6,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from sweepgate.base.findings import Finding
-from sweepgate.inferencex.recipes.blocks import RULE, Block
-from sweepgate.inferencex.recipes.fitting import SPECULATION_LABEL
+from sweepgate.inferencex.recipes.blocks import RULE, Block, without_nulls
 from sweepgate.plan.curves import Curve
 
 # By scenario: the script that starts InferenceX's own client.
@@ -46,8 +45,9 @@ def client_options(recipe: Block, curve: Curve, labels: Collection[str], *, spec
     """`labels` are the variables that only say which points the variant is for."""
     benchmark = recipe.block("benchmark")
     words = _words_of_command(benchmark, curve)
-    env = benchmark.variables("env")
-    for name in (*labels, SPECULATION_LABEL, _METRIC_PREFIX):
+    # Each variable is taken out as it is applied.
+    env = without_nulls(benchmark.block("env"))
+    for name in (*labels, _METRIC_PREFIX):
         env.pop(name, None)
 
     words += _take_options(env, _COMMON_OPTIONS)
@@ -59,7 +59,7 @@ def client_options(recipe: Block, curve: Curve, labels: Collection[str], *, spec
 
     findings = []
     for name in env:
-        place = benchmark.block("env").place_of(name)
+        place = env.place_of(name)
         message = f"`benchmark.env.{name}` is not applied: sweepgate's client does not read it"
         findings.append(place.warning(RULE, message, "A variable for the server goes in `roles.agg.env`."))
     return ClientOptions(words, findings)
@@ -83,37 +83,52 @@ def _words_of_command(benchmark: Block, curve: Curve) -> list[str]:
     return words[1:]
 
 
-def _take_fixed_length_words(env: dict[str, str], speculates: bool) -> list[str]:
+def _take_fixed_length_words(env: Block, speculates: bool) -> list[str]:
     words = _take_options(env, _FIXED_LENGTH_OPTIONS)
     # A draft model guesses well only on prompts of the form that it was trained on.
-    usual = "true" if speculates else "false"
-    if env.pop(_FIXED_CHAT_TEMPLATE, usual) == "true":
+    if _take_switch(env, _FIXED_CHAT_TEMPLATE, default=speculates):
         words.append("--use-chat-template")
     return words
 
 
-def _take_replay_words(env: dict[str, str]) -> list[str]:
+def _take_replay_words(env: Block) -> list[str]:
     words = ["--trust-remote-code", *_take_options(env, _REPLAY_OPTIONS)]  # InferenceX's replay always does
 
     harness_words = []
     for name, option in _HARNESS_OPTIONS.items():
-        values = env.pop(name, "").split()
+        text = _take(env, name).strip()
+        is_json = text.startswith("{")
+        values = [text] if is_json else text.split()
         if values:
             harness_words += [option, *values]
-    if env.pop(_HARNESS_CHAT_TEMPLATE, None) == "true":
+    if _take_switch(env, _HARNESS_CHAT_TEMPLATE, default=False):
         harness_words.append("--apply-chat-template")
     words += [f"--harness-option={word}" for word in harness_words]
 
     for name in sorted(env):
         if _FOR_THE_HARNESS.fullmatch(name):
-            words.append(f"--harness-env={name}={env.pop(name)}")
+            words.append(f"--harness-env={name}={_take(env, name)}")
     return words
 
 
-def _take_options(env: dict[str, str], options: dict[str, str]) -> list[str]:
+def _take_options(env: Block, options: dict[str, str]) -> list[str]:
     words = []
     for name, option in options.items():
-        value = env.pop(name, "")
+        value = _take(env, name)
         if value:
             words.append(f"{option}={value}")
     return words
+
+
+def _take_switch(env: Block, name: str, *, default: bool) -> bool:
+    text = _take(env, name).lower()
+    if text not in ("", "true", "false"):
+        raise env.error(name, f"is `{text}`", "Write true or false.")
+    return text == "true" if text else default
+
+
+def _take(env: Block, name: str) -> str:
+    """Empty if the variable is not set."""
+    text = env.text(name) or ""
+    env.pop(name, None)
+    return text

@@ -12,7 +12,7 @@ from sweepgate.inferencex.recipes.engines import engine_block
 from sweepgate.inferencex.recipes.engines.arguments import hyphenated
 from sweepgate.inferencex.recipes.engines.protocol import Engine
 from sweepgate.inferencex.recipes.fitting import SINGLE_ROLE
-from sweepgate.inferencex.recipes.routers import has_router
+from sweepgate.inferencex.recipes.routers import ADDRESS_ARGUMENTS, has_router
 from sweepgate.inferencex.recipes.services import WATCHERS, enabled_services
 
 _USE_LAUNCHER = "Remove it, or have a launcher run this recipe with `launcher-for: all`."
@@ -30,13 +30,12 @@ _Fields = Mapping[str, "bool | _Harmless | _Fields"]
 _FROM_RUNNER_FILE = _Harmless("the allocation is described in runners.yaml")
 _OWN_METRICS = _Harmless("sweepgate reads the server's metrics and the GPUs' power itself")
 _NOT_VERIFIED = _Harmless("sweepgate does not compare it with what is installed")
-_ONE_NODE = {"node": True}
 
 _SERVICE: _Fields = {
     **dict.fromkeys(("name", "type", "enabled", "command", "args", "env", "start", "preamble", "container"), True),
     # Any service that exits fails the point, and there is no discovery plane to inherit.
     **dict.fromkeys(("critical", "inherit_discovery_env"), True),
-    "placement": _ONE_NODE,
+    "placement": {"node": True},
     "options": {"store_config": True},
     "readiness": {
         **dict.fromkeys(("port", "timeout_seconds", "interval_seconds"), True),
@@ -52,7 +51,10 @@ def unapplied_fields(recipe: Block, engine: Engine) -> list[Finding]:
     findings = list(_walk(recipe, _recipe_fields(recipe, engine), ""))
     findings += _walk(engine_block(recipe), dict.fromkeys(("type", *engine.ENGINE_FIELDS), True), "engine.")
     findings += _frontend_findings(recipe, engine)
-    findings += _replaced_arguments(recipe.block("roles").block(SINGLE_ROLE).block("args"), engine)
+    engine_args = recipe.block("roles").block(SINGLE_ROLE).block("args")
+    findings += _replaced_arguments(engine_args, engine.OURS_TO_SET, "roles.agg.args.")
+    if has_router(recipe):
+        findings += _replaced_arguments(recipe.block("frontend").block("args"), ADDRESS_ARGUMENTS, "frontend.args.")
     for service in enabled_services(recipe):
         if service.text("type") in WATCHERS:
             message = f"the service `{service.text('name')}` is not started: {_OWN_METRICS.reason}"
@@ -101,7 +103,7 @@ def _walk(block: Block, fields: _Fields, above: str) -> Iterator[Finding]:
     for key, value in block.items():
         known = fields.get(key)
         place = block.place_of(key)
-        if known is True or (known is not None and _asks_for_nothing(typed(value))):
+        if value is None or known is True or (known is not None and _asks_for_nothing(typed(value))):
             continue
         if isinstance(known, _Harmless):
             yield place.warning(RULE, f"`{above}{key}` is not applied: {known.reason}")
@@ -129,8 +131,8 @@ def _frontend_findings(recipe: Block, engine: Engine) -> Iterator[Finding]:
         yield place.error(RULE, message, _USE_LAUNCHER)
 
 
-def _replaced_arguments(args: Block, engine: Engine) -> Iterator[Finding]:
-    for key in args:
-        if hyphenated(key) in engine.OURS_TO_SET:
-            reason = "the config gives the model, and sweepgate chooses where the server listens"
-            yield args.place_of(key).warning(RULE, f"`roles.agg.args.{key}` is not applied: {reason}")
+def _replaced_arguments(args: Block, ours: tuple[str, ...], above: str) -> Iterator[Finding]:
+    for key, value in args.items():
+        if hyphenated(key) in ours and value is not None:
+            reason = "sweepgate itself sets the model, the addresses and the ports"
+            yield args.place_of(key).warning(RULE, f"`{above}{key}` is not applied: {reason}")

@@ -8,7 +8,7 @@ from sweepgate.inferencex.recipes.variants import Variant
 from sweepgate.plan.curves import Curve
 
 SINGLE_ROLE = "agg"
-SPECULATION_LABEL = "SPEC_DECODING"
+_SPECULATION_LABEL = "SPEC_DECODING"
 _MEMORY_LABEL = "TOTAL_CPU_DRAM_GB"
 # What the labels of the topology are where a recipe with its own command has none.
 _PLAIN_TOPOLOGY = {
@@ -32,6 +32,7 @@ def labels_of(curve: Curve, conc: int) -> dict[str, str]:
         "MODEL_PREFIX": curve.model_prefix,
         "FRAMEWORK": curve.framework,
         "PRECISION": curve.precision,
+        _SPECULATION_LABEL: curve.spec_decoding,
         "ISL": curve.isl,
         "OSL": curve.osl,
         "TP": topology.tp,
@@ -47,6 +48,8 @@ def labels_of(curve: Curve, conc: int) -> dict[str, str]:
     for name in ("KV_OFFLOAD_BACKEND", "DURATION", _MEMORY_LABEL):
         if name in of_workload:
             values[name] = of_workload[name] or 0
+    for own in curve.own or ():
+        values[own.variable] = own.text
     return {name: str(value) for name, value in values.items()}
 
 
@@ -89,14 +92,15 @@ def _shown(value: object) -> str:
 
 
 def _misfits(recipe: Block, curve: Curve, conc: int) -> list[Claim]:
+    """An engine that we do not know may still go to a launcher. Its arguments are then not compared."""
     assert curve.topology
-    engine = require_engine(recipe, curve)
-    role = recipe.block("roles").block(SINGLE_ROLE)
-    claims = [engine_claim(recipe, curve)]
-    claims += _shape_claims(recipe, curve)
-    claims += engine.claims(role.block("args"), curve.topology)
+    engine = engine_of(recipe, curve.framework)
+    claims = [engine_claim(recipe, curve), *_shape_claims(recipe, curve)]
+    if engine:
+        claims += engine.claims(recipe.block("roles").block(SINGLE_ROLE).block("args"), curve.topology)
     claims += _label_claims(recipe, curve, conc, engine)
-    claims.append(_speculation_claim(recipe, curve, engine))
+    if engine:
+        claims.append(_speculation_claim(recipe, curve, engine))
     return [claim for claim in claims if claim.stated != claim.wanted]
 
 
@@ -105,7 +109,7 @@ def require_engine(recipe: Block, curve: Curve) -> Engine:
     if engine:
         return engine
     name = engine_block(recipe).text("type") or curve.framework
-    remedy = "Use sglang, vllm, atom or trtllm, or give the server's command in `engine.command`."
+    remedy = "Give it in `engine.command`, or have a launcher run this recipe with `launcher-for: all`."
     raise recipe.error("engine", f"is `{name}`, whose command sweepgate does not know", remedy)
 
 
@@ -125,7 +129,7 @@ def _shape_claims(recipe: Block, curve: Curve) -> list[Claim]:
     return claims
 
 
-def _label_claims(recipe: Block, curve: Curve, conc: int, engine: Engine) -> list[Claim]:
+def _label_claims(recipe: Block, curve: Curve, conc: int, engine: Engine | None) -> list[Claim]:
     env = recipe.block("benchmark").block("env")
     labels = labels_of(curve, conc)
     if labels["KV_OFFLOADING"] != "none" and labels.get(_MEMORY_LABEL) == "0":
@@ -143,7 +147,7 @@ def _label_claims(recipe: Block, curve: Curve, conc: int, engine: Engine) -> lis
 def _speculation_claim(recipe: Block, curve: Curve, engine: Engine) -> Claim:
     """A variant that has stopped drafting may keep its curve's label, by saying so."""
     args = recipe.block("roles").block(SINGLE_ROLE).block("args")
-    label = recipe.block("benchmark").block("env").text(SPECULATION_LABEL) or "none"
+    label = recipe.block("benchmark").block("env").text(_SPECULATION_LABEL) or "none"
     return speculation_claim(args, curve, speculates=bool(engine.speculation(args)) or label != "none")
 
 

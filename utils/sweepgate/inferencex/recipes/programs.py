@@ -19,6 +19,7 @@ MODEL = "/model"
 
 # One of those at the start of a path: not the end of `/var/logs` or `http://logs`, nor the start of `/configs.json`.
 _MOUNTED_FOLDER = re.compile(rf"(?<![\w./~}}-])({PROJECT}|{CONFIGS}|{LOGS}|{MODEL_CACHE}|{MODEL})(?![\w.-])")
+_IN_A_PATH = r"[\w./+@-]"
 
 
 @dataclass(frozen=True)
@@ -65,13 +66,17 @@ class Program:
     image: str | None = None
 
 
-def mounted_paths_in(text: str) -> list[tuple[str, str]]:
-    """Each path in a text that lies in one of the mounted folders, as that folder and the rest."""
+def paths_in(text: str) -> list[tuple[str, str]]:
+    """What may be a path in a text, as the mounted folder that it lies in and the rest."""
     paths = []
     for match in _MOUNTED_FOLDER.finditer(text):
-        rest = re.match(r"[\w./+@-]*", text[match.end() :])
+        rest = re.match(rf"{_IN_A_PATH}*", text[match.end() :])
         assert rest
         paths.append((match[0], rest[0].strip("/")))
+    # Programs start in the project's folder, which our containers also have at /workspace.
+    for word in re.findall(rf"{_IN_A_PATH}+", text):
+        if "/" in word or "." in word:
+            paths.append((PROJECT, word.removeprefix("/workspace/")))
     return paths
 
 

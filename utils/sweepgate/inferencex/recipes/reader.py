@@ -11,9 +11,9 @@ from sweepgate.inferencex.recipes import multi_node
 from sweepgate.inferencex.recipes.acceptance import FOLDER as ACCEPTANCE_FOLDER
 from sweepgate.inferencex.recipes.acceptance import acceptance_length, is_simulated
 from sweepgate.inferencex.recipes.agreement import disagreements
-from sweepgate.inferencex.recipes.blocks import RULE, Block, read_block, typed
+from sweepgate.inferencex.recipes.blocks import RULE, Block, read_block, texts_in, typed
 from sweepgate.inferencex.recipes.fitting import fitting_variant
-from sweepgate.inferencex.recipes.programs import CONFIGS, PROJECT, mounted_paths_in
+from sweepgate.inferencex.recipes.programs import CONFIGS, PROJECT, paths_in
 from sweepgate.inferencex.recipes.references import facts_of, filled_in
 from sweepgate.inferencex.recipes.variants import Variant, candidates
 from sweepgate.plan.curves import Curve
@@ -26,6 +26,9 @@ _SHARED_BLOCKS = {
 }
 # srt-slurm sees both as `/configs`.
 CONFIGS_FOLDERS = ("benchmarks/multi_node/srt-slurm-recipes/configs", "utils/srt-slurm/configs")
+_FOLDERS_BY_MOUNT = {CONFIGS: CONFIGS_FOLDERS, PROJECT: ("",)}
+# The system refuses even to look for a longer name.
+_LONGEST_PATH_BYTES = 255
 
 
 class SetupScript(NamedTuple):
@@ -62,8 +65,7 @@ class Recipes:
             path, _, selector = reference.partition(":")
             file = self._block(path)
             if file is None:
-                remedy = "Add it, or correct `srt-recipe-dir` and `srt-recipe` in the config."
-                raise InputError(COMMAND_LINE.error(RULE, f"there is no recipe {path}", remedy))
+                raise InputError(missing_recipe(path))
             shared = self._block(shared_path) or Block(file.place)
             self._candidates[reference, shared_path] = candidates(file, shared, selector)
         return self._candidates[reference, shared_path]
@@ -99,17 +101,19 @@ class Recipes:
         raise recipe.error("setup_script", f"is `{name}`, which the project does not have", remedy)
 
     def files_named(self, recipe: Block) -> set[str]:
-        """The project's files that a variant names: its set-up script, and any under a folder that is mounted."""
-        name = recipe.text("setup_script")
-        mounted = [(CONFIGS, name), (CONFIGS, f"patches/{name}")] if name else []
+        """The project's files that a variant names: its set-up script, and any whose path stands in a value."""
+        places = []
+        if name := recipe.text("setup_script"):
+            places += [(CONFIGS, name), (CONFIGS, f"patches/{name}")]
         for key, value in recipe.items():
-            if key != "benchmark":  # which names InferenceX's client
-                mounted += mounted_paths_in(str(typed(value)))
+            if key == "benchmark":
+                value = recipe.block(key).get("client")  # the rest is about InferenceX's client
+            for text in texts_in(value):
+                places += paths_in(text)
 
         paths = set()
-        folders = {CONFIGS: CONFIGS_FOLDERS, PROJECT: ("",)}
-        for mount, inner in mounted:
-            for folder in folders.get(mount, ()):
+        for mount, inner in places:
+            for folder in _FOLDERS_BY_MOUNT.get(mount, ()):
                 if self._has_file(folder, inner):
                     paths.add(os.path.normpath(os.path.join(folder, inner)))
         return paths
@@ -118,10 +122,11 @@ class Recipes:
         """A value that changes when what the recipe says for this point does, wherever and however that is written."""
         recipe = self.variant(curve, conc, is_eval=is_eval).recipe
         data = typed(recipe)
-        for label in ("name", "schema"):
-            data.pop(label, None)
-        benchmark = data.pop("benchmark", {})
-        client_env = benchmark.pop("env", {})
+        for key in ("name", "schema", "benchmark"):
+            data.pop(key, None)
+        benchmark = typed(recipe.block("benchmark"))
+        benchmark.pop("env", None)
+        client_env = typed(recipe.block("benchmark").block("env"))
         client_env.pop("CONC", None)
         acceptance = None if is_eval else self.acceptance_length(recipe, curve)
         return [data, benchmark, client_env, acceptance]
@@ -130,14 +135,20 @@ class Recipes:
         return curve.listing_at(conc).node_count or multi_node.node_count(self.variant(curve, conc).recipe)
 
     def _has_file(self, folder: str, inner: str) -> bool:
-        stays_inside = not os.path.normpath(inner).startswith(("/", ".."))
-        return stays_inside and self._read(os.path.normpath(os.path.join(folder, inner))) is not None
+        if os.path.normpath(inner).startswith(("/", "..")) or len(inner.encode()) > _LONGEST_PATH_BYTES:
+            return False
+        return self._read(os.path.normpath(os.path.join(folder, inner))) is not None
 
     def _block(self, path: str) -> Block | None:
         if path not in self._blocks:
             content = self._read(path)
             self._blocks[path] = None if content is None else read_block(path, content)
         return self._blocks[path]
+
+
+def missing_recipe(path: str) -> Finding:
+    remedy = "Add it, or correct `srt-recipe-dir` and `srt-recipe` in the config."
+    return COMMAND_LINE.error(RULE, f"there is no recipe {path}", remedy)
 
 
 def shared_block_of(curve: Curve) -> str:

@@ -12,6 +12,8 @@ _COMMANDS = {
     "vllm-router": ["vllm-router"],
     "smg": ["smg", "launch"],
 }
+# We set these, whatever the recipe says.
+ADDRESS_ARGUMENTS = ("worker-urls", "host", "port", "prometheus-host", "prometheus-port")
 _GRPC_SWITCHES = ("grpc", "grpc-mode", "smg-grpc-mode")
 _RANKS = "intra-node-data-parallel-size"
 
@@ -39,9 +41,9 @@ def router_of(recipe: Block, engine_args: Block, location: Location, setup: list
     # Its usual port for metrics may be another job's.
     words += ["--prometheus-host", HOST, "--prometheus-port", str(location.port + 2)]
     ranks = data_parallel_size(engine_args)
-    if kind == "vllm-router" and ranks > 1 and key_of(args, _RANKS) not in args:
+    if kind == "vllm-router" and ranks > 1 and args.get(key_of(args, _RANKS)) is None:
         words += [f"--{_RANKS}", str(ranks)]
-    words += flags(args, without=("worker-urls", "host", "port", "prometheus-host", "prometheus-port"))
+    words += flags(args, without=ADDRESS_ARGUMENTS)
 
     return Program(
         name=ROUTER,

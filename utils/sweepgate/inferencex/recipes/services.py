@@ -120,6 +120,9 @@ def _program_of(service: Block, kind: _Kind, values: dict[str, object]) -> Progr
     command = service.words("command") or kind.command.split()
     if not command:
         raise service.error("command", f"is missing from the service `{name}`", "Give it, as a list of words.")
+    placement = service.block("placement")
+    if placement.text("node") == "dedicated":
+        raise placement.error("node", "asks for a further node, and a single-node point has only one", "Remove it.")
 
     readiness = service.block("readiness")
     env = service.variables("env")

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from sweepgate.base.findings import InputError, did_you_mean
-from sweepgate.inferencex.recipes.blocks import RULE, Block, merged
+from sweepgate.inferencex.recipes.blocks import RULE, Block, merged, without_nulls
 
 BASE = "base"
 _VARIANT_KEY = re.compile(r"(zip_)?override_[\w-]+")
@@ -79,12 +79,14 @@ def _refuse_stray_keys(file: Block) -> None:
 
 def _variants_of(key: str, file: Block, base: Block) -> Iterator[Variant]:
     block = file.block(key)
+    recipes = {}
     if key.startswith(_ZIPPED):
-        overrides = {f"{key}[{index}]": _row(block, index) for index in range(_row_count(key, file))}
+        for index in range(_row_count(key, file)):
+            # In a column, null is the way to leave a key out of one variant.
+            recipes[f"{key}[{index}]"] = without_nulls(merged(base, _row(block, index)))
     else:
-        overrides = {key: block}
-    for name, override in overrides.items():
-        recipe = merged(base, override)
+        recipes[key] = merged(base, block)
+    for name, recipe in recipes.items():
         recipe.place = file.place_of(key)
         yield Variant(name, recipe)
 

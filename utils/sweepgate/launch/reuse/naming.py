@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from sweepgate.config.tree import Tree
+from sweepgate.inferencex.recipes.programs import PROJECT
 from sweepgate.launch.reach.names import folders_entered, imported_by, named_in, submodules_named
 
 _WORD = re.compile(r"[\w.+/@-]+")
@@ -71,6 +72,8 @@ class Naming:
         folders = set(named.folders | named_in(_COMPUTED_FILE.sub("/", code), near, entered, paths).folders)
 
         for word in words:
+            if word.startswith(f"{PROJECT}/"):  # a recipe's other name for the checkout
+                word = word.replace(PROJECT, "/workspace", 1)
             for start in {"", near, *entered}:
                 # A word that starts with a slash may be the end of `"$(dirname "$0")/local.sh"`.
                 candidate = os.path.normpath(os.path.join(start, word.removeprefix("/workspace").lstrip("/")))

@@ -81,7 +81,10 @@ def flags(args: Block, *, without: Collection[str] = (), keep_spelling: bool = F
         value = typed(args[key])
         if value is None or value is False or hyphenated(key) in without:
             continue
-        words.append("--" + (key.lstrip("-") if keep_spelling else hyphenated(key)))
+        if key.startswith("-"):  # such as llama.cpp's `-ngl`
+            words.append(key)
+        else:
+            words.append("--" + (key if keep_spelling else hyphenated(key)))
         if isinstance(value, list):
             words += [_word(item) for item in value]
         elif value is not True:

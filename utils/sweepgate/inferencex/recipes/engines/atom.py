@@ -34,6 +34,9 @@ def claims(args: Block, topology: Topology) -> list[Claim]:
         switch_claim(args, topology.ep > 1, "enable-expert-parallel"),
         switch_claim(args, topology.dp_attn, "enable-dp-attention"),
         size_claim(args, topology.dcp_size, "decode-context-parallel-size"),
+        # Either would multiply the GPUs that `-tp` takes.
+        size_claim(args, 1, "data-parallel-size", "dp"),
+        size_claim(args, 1, "pipeline-parallel-size", "pp"),
         Claim(args, "-tp", topology.gpus, topology.tp),
     ]
     if topology.ep > 1:

@@ -4,7 +4,7 @@ import yaml
 
 from sweepgate.config.master import Topology
 from sweepgate.inferencex.recipes.blocks import Block, typed
-from sweepgate.inferencex.recipes.engines.arguments import size_claim, switch_claim
+from sweepgate.inferencex.recipes.engines.arguments import key_of, size_claim, switch_claim
 from sweepgate.inferencex.recipes.engines.protocol import HOST, Claim, Role, ServerCommand, Speculation
 
 FRONTEND: str = "trtllm_serve"
@@ -14,6 +14,12 @@ ROLE_FIELDS: tuple[str, ...] = ("extra_args",)
 OURS_TO_SET: tuple[str, ...] = ()
 
 _SIZES = ("tensor_parallel_size", "moe_expert_parallel_size", "pipeline_parallel_size")
+# In `extra_args`, these would replace what was compared with the config, or what we set.
+_NOT_EXTRA = (
+    *_SIZES,
+    *("tp_size", "ep_size", "pp_size", "context_parallel_size", "cp_size", "enable_attention_dp"),
+    *("config", "extra_llm_api_options", "host", "port"),
+)
 _ACCEPTED_DRAFTS = "TLLM_SPEC_DECODE_FORCE_NUM_ACCEPTED_TOKENS"
 
 
@@ -47,10 +53,20 @@ def command(role: Role) -> ServerCommand:
     file = f"{role.folder}/trtllm.yaml"
     words = ["trtllm-serve", role.model, "--host", HOST, "--port", str(role.port)]
     for size in _SIZES:
-        words += [f"--{size}", str(role.args.number(size) or 1)]
+        words += [f"--{size}", str(role.args.number(key_of(role.args, size)) or 1)]
     words += ["--config", file]
     name = role.engine.text("served_model_name")
     if name:
         words += ["--served_model_name", name]
-    words += role.written.words("extra_args")
+    words += _extra_words(role.written)
     return ServerCommand(words, name or role.model, {file: yaml.safe_dump(typed(role.args))})
+
+
+def _extra_words(role: Block) -> list[str]:
+    words = role.words("extra_args")
+    for word in words:
+        flag = word.partition("=")[0]
+        if flag.startswith("--") and flag.removeprefix("--") in _NOT_EXTRA:
+            remedy = "State the server's settings in `args`. sweepgate chooses where it listens."
+            raise role.error("extra_args", f"cannot hold `{flag}`", remedy)
+    return words
