@@ -67,7 +67,7 @@ def test_sglang_settings_fit_the_version_of_the_image(key):
     too_new = {name for name, since in SGLANG_SINCE.items() if version < since}
     too_old = {name for name, since in SGLANG_WRONG_FROM.items() if version >= since}
     assert "--model-path" in used
-    assert used & (too_new | too_old) == set(), "see docs/recipes.md"
+    assert used & (too_new | too_old) == set(), "see docs/shipped-scripts.md"
 
 
 def test_recipes_with_drafts_send_templated_prompts_and_the_others_plain_ones_as_in_inferencex():
