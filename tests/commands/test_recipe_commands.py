@@ -341,7 +341,7 @@ def test_a_new_acceptance_length_is_a_change(repo):
 
 
 def test_the_page_shows_what_its_first_recipe_gives(empty_repo):
-    page = (ROOT / "docs/recipe-files.md").read_text()
+    page = (ROOT / "docs/recipes.md").read_text()
     for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", page, re.S):
         empty_repo.write({name: text})
     command, shown = re.search(r"```console\n\$ sweepgate (.*?)\n(.*?)```", page, re.S).groups()
