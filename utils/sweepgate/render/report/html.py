@@ -32,6 +32,8 @@ from sweepgate.verdict.metrics import METRICS
 from sweepgate.verdict.trends import Series, find_trends, series_of
 
 _FOLDER = Path(__file__).parent
+# They become one script, in this order.
+_SCRIPTS = ("text", "elements", "tables", "charts", "trends", "page")
 
 _Item = dict[str, Any]
 
@@ -65,7 +67,8 @@ def render_html(head: Sequence[Run], judgement: Judgement | None, history: Seque
         tone=tone,
         data=data,
         plotly=get_plotlyjs(),
-        script=(_FOLDER / "page.js").read_text(encoding="utf-8"),
+        style=(_FOLDER / "page.css").read_text(encoding="utf-8"),
+        script="\n".join((_FOLDER / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS),
     )
 
 

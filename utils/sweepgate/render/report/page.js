@@ -1,104 +1,14 @@
-"use strict";
-const data = JSON.parse(document.getElementById("data").textContent);
 const main = document.querySelector("main");
 const FILTERS = ["model", "gpu", "engine", "workload"];
-const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6a3d9a", "#8c564b", "#6b8e23", "#444"];
-const SYMBOLS = ["circle", "diamond-open", "x"];
-const DASHES = ["solid", "dash", "dot", "dashdot", "longdash"];
 const VERDICT_COLOURS = { worse: "#c62828", better: "#2e7d32", equivalent: "#0072b2" };
 const everything = [...data.points, ...data.failures, ...data.accuracy];
 
-const distinct = (values) => [...new Set(values)].sort();
-const seriesOf = (item) => `${item.gpu} ${item.engine} ${item.precision}`;
-const allSeries = distinct(everything.map(seriesOf));
-const percent = (share) => `${share < 0 ? "" : "+"}${(100 * share).toFixed(1)}%`;
-const figure = (value, digits = 1) =>
-  Number.isFinite(value) ? value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }) : "-";
-// Plotly reads tags in labels, and %{...} in templates.
-const label = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll("%{", "% {");
 const passes = (item) => FILTERS.every((name) => ["", item[name]].includes(document.getElementById(name).value));
-
-function groups(items, keyOf) {
-  return distinct(items.map(keyOf)).map((key) => [key, items.filter((item) => keyOf(item) === key)]);
-}
-
-function add(parent, tag, text = "", className = "") {
-  return parent.appendChild(Object.assign(document.createElement(tag), { textContent: text, className }));
-}
-
-function section(title, about) {
-  const element = add(main, "section");
-  add(element, "h2", title);
-  add(element, "p", about);
-  return element;
-}
-
-// A heading that starts with ">" is that of a column of numbers. An origin is a long path or address, with no spaces.
-function kindOfColumn(heading) {
-  if (heading.startsWith(">")) return "number";
-  return heading === "Reused from" ? "origin" : "";
-}
-
-// A cell is text, or a function that fills it.
-function table(parent, headings, rows) {
-  const element = add(add(parent, "div", "", "scroll"), "table");
-  const kinds = headings.map(kindOfColumn);
-  const top = add(element, "tr");
-  headings.forEach((heading, column) => add(top, "th", heading.replace(/^>/, ""), kinds[column]));
-  for (const row of rows) {
-    const line = add(element, "tr");
-    row.forEach((cell, column) => {
-      if (typeof cell === "function") cell(add(line, "td"));
-      else add(line, "td", cell ?? "", ["worse", "better", "failed"].includes(cell) ? cell : kinds[column]);
-    });
-  }
-}
-
-function plot(element, title, traces, xaxis, yaxis, more = {}) {
-  const layout = {
-    title: { text: label(title), font: { size: 15 }, x: 0.01 },
-    xaxis: { automargin: true, ...xaxis },
-    yaxis: { automargin: true, ...yaxis },
-    height: 400,
-    margin: { t: 40, r: 10, b: 50, l: 60 },
-    showlegend: true,
-    legend: { font: { size: 11 }, tracegroupgap: 0 },
-    hovermode: "closest",
-    ...more,
-  };
-  Plotly.newPlot(element, traces, layout, { displayModeBar: false, responsive: true });
-}
-
-// One chart for each model, workload and traffic: figures of different ones cannot be compared.
-function panels(parent, items, draw) {
-  const grid = add(parent, "div", "", "charts");
-  const placed = groups(items, (item) => data.panels[item.id]).map((group) => [add(grid, "div"), ...group]);
-  for (const [element, title, own] of placed) draw(element, title, own);
-}
-
-// A line for each curve. A GPU, engine and precision looks the same in every chart, and shares a legend entry in a full one.
-function curveTraces(items, coordinates) {
-  const roomy = distinct(items.map((item) => item.curve)).length <= 10;
-  return groups(items, seriesOf).flatMap(([series, own]) => {
-    const look = allSeries.indexOf(series);
-    return groups(own, (item) => item.curve).map(([curve, points], position) => ({
-      name: label(roomy ? `${series} ${curve.split("/").at(-1)}` : series),
-      legendgroup: roomy ? curve : series,
-      showlegend: roomy || position === 0,
-      mode: "lines+markers",
-      hovertemplate: "%{text}<br>%{x}, %{y:,.4~r}<extra></extra>",
-      line: { color: COLOURS[look % COLOURS.length], width: 1.3, dash: roomy ? DASHES[position % DASHES.length] : "solid" },
-      marker: { size: 6, symbol: SYMBOLS[Math.floor(look / COLOURS.length) % SYMBOLS.length] },
-      ...coordinates(points.sort((a, b) => a.conc - b.conc)),
-    }));
-  });
-}
 
 const hoverText = (point) => label(point.reusedFrom ? `${point.id} (reused)` : point.id);
 const along = (x, y) => (points) => ({ x: points.map(x), y: points.map(y), text: points.map(hoverText) });
 const speed = (point) => point.drawn.speed;
 const throughput = (point) => point.drawn.throughput;
-const axis = (text, more = {}) => ({ title: { text }, rangemode: "tozero", ...more });
 
 function concurrencyAxis(points) {
   const all = [...new Set(points.map((point) => point.conc))].sort((a, b) => a - b);
@@ -117,7 +27,7 @@ function frontier(points, x, y) {
 function drawTradeOff(points, heading, about, [x, xTitle], [y, yTitle]) {
   const shown = points.filter((point) => x(point) && y(point));
   if (!shown.length) return;
-  panels(section(heading, about), shown, (element, title, own) => {
+  panels(section(main, heading, about), shown, (element, title, own) => {
     const line = { color: "rgba(90, 100, 115, 0.25)", width: 9 };
     const edge = { name: "Pareto frontier", mode: "lines", line, hoverinfo: "skip", ...along(x, y)(frontier(own, x, y)) };
     const traces = [edge, ...curveTraces(own, along(x, y))];
@@ -145,7 +55,7 @@ function drawTradeOffs(points) {
 function drawByConcurrency(points, title, about, name, scale, yaxis) {
   const shown = points.filter((point) => point.drawn[name]);
   if (!shown.length) return;
-  panels(section(title, about), shown, (element, panel, own) => {
+  panels(section(main, title, about), shown, (element, panel, own) => {
     const traces = curveTraces(own, along((point) => point.conc, (point) => scale * point.drawn[name]));
     plot(element, panel, traces, concurrencyAxis(own), yaxis);
   });
@@ -157,7 +67,7 @@ function drawComparison(shown) {
   const names = new Set(shown.flatMap((point) => [point.id, point.curve]));
   const ofCurves = curves.filter((change) => names.has(change.id));
   const about = "The change of each curve with its interval. A verdict needs the whole interval outside, or inside, the shaded margin.";
-  const element = section("Base against head", about);
+  const element = section(main, "Base against head", about);
   const grid = add(element, "div", "", "charts");
   const titles = data.metricTitles;
   const placed = Object.keys(titles).map((metric) => [metric, ofCurves.filter((change) => change.metric === metric)]);
@@ -191,18 +101,6 @@ function drawComparison(shown) {
   table(element, ["Curve or point", "Metric", ">Change", ">Interval", ">Pairs", "Noise from", "Verdict", ">More repeats needed"], rows);
 }
 
-function drawTrends(trends, heading, yTitle) {
-  if (!trends.length) return;
-  const overTime = ([{ id, series }]) => ({
-    x: series.map(([time]) => time),
-    y: series.map(([, value]) => value),
-    text: series.map(([, , commit]) => label(`${id} ${commit}`)),
-  });
-  panels(section(heading, "Each curve at its highest concurrency. Flagged runs are left out."), trends, (element, title, own) =>
-    plot(element, title, curveTraces(own, overTime), { type: "date" }, axis(yTitle)),
-  );
-}
-
 function drawPoints(points) {
   const withCommand = (point) => (cell) => {
     if (!point.command) return add(cell, "span", point.id);
@@ -231,43 +129,42 @@ function drawPoints(points) {
   const about = `Latencies are medians${optional.length ? ", unless marked p90" : ""}.${points.some((point) => point.command) ? " Open a point for its server command." : ""}`;
   const usual = ["Point", `>Tokens/s${data.throughputUnit}`, ">Tokens/s per user", ">TTFT ms", ">TPOT ms"];
   const headings = [...usual, ...optional.map(([, heading]) => heading), ">Repeats", ...(hasReused ? ["Reused from"] : [])];
-  table(section("Points", about), headings, rows);
+  table(section(main, "Points", about), headings, rows);
 }
 
 function drawServerMetrics() {
   for (const { title, headings, rows } of data.serverTables) {
     const shown = rows.filter(passes).map((row) => row.cells);
-    if (shown.length) table(section(title, "What the server said of itself while it was timed. Over repeats, a peak is the highest, and the rest are means."), headings, shown);
+    if (shown.length) table(section(main, title, "What the server said of itself while it was timed. Over repeats, a peak is the highest, and the rest are means."), headings, shown);
   }
 }
 
 function draw() {
-  main.querySelectorAll(".js-plotly-plot").forEach((element) => Plotly.purge(element));
+  forgetCharts(main);
   main.replaceChildren();
-  const [points, failures, accuracy, trends] = [data.points, data.failures, data.accuracy, data.trends].map((items) => items.filter(passes));
+  const [points, failures, accuracy] = [data.points, data.failures, data.accuracy].map((items) => items.filter(passes));
   const reused = points.filter((point) => point.reusedFrom).length;
   document.getElementById("count").textContent = `${points.length} of ${data.points.length} valid points${reused ? `, ${reused} reused` : ""}`;
   if (failures.length) {
     const rows = failures.map((failure) => [failure.id, failure.problem, (cell) => add(cell, "pre", failure.quote ?? "")]);
-    table(section("Failures", "These points have no figures anywhere in this report."), ["Point", "Cause", "Log line"], rows);
+    table(section(main, "Failures", "These points have no figures anywhere in this report."), ["Point", "Cause", "Log line"], rows);
   }
   const notes = data.notes.filter(passes).map((item) => [item.curve, item.note]);
-  if (notes.length) table(section("Notes", "Read the figures with these in mind."), ["Curve", "Note"], notes);
+  if (notes.length) table(section(main, "Notes", "Read the figures with these in mind."), ["Curve", "Note"], notes);
   drawComparison(points);
-  for (const { title, headings, rows } of data.tables) table(section(title, ""), headings, rows);
+  for (const { title, headings, rows } of data.tables) table(section(main, title, ""), headings, rows);
   drawTradeOffs(points);
   if (accuracy.length) {
-    table(section("Accuracy", "The score must reach the floor."), data.accuracyHeadings, accuracy.map((item) => item.cells));
+    table(section(main, "Accuracy", "The score must reach the floor."), data.accuracyHeadings, accuracy.map((item) => item.cells));
   }
   const milliseconds = { title: { text: "Milliseconds" }, type: "log", dtick: "D2", minorloglabels: "complete" };
   drawByConcurrency(points, "Time to first token", "The median. Lower is better.", "ttft", 1000, milliseconds);
   drawByConcurrency(points, "Time to first token of slow requests", "The 90th percentile. Lower is better.", "slowTtft", 1000, milliseconds);
   drawByConcurrency(points, "Time per output token", "The median. Lower is better.", "tpot", 1000, axis("Milliseconds"));
   drawByConcurrency(points, "Energy", "Of the GPUs alone. Lower is better.", "energy", 1, axis("Joules per output token"));
-  drawTrends(trends, "Trends", `Tokens/s${data.throughputUnit}`);
-  drawTrends(data.outputTrends.filter(passes), "Trends of output", `Output tokens/s${data.throughputUnit}`);
+  drawTrends(add(main, "div"), data, passes);
   const traffic = data.traffic.filter(passes).map((item) => item.cells);
-  if (traffic.length) table(section("Traffic", "Replays that differ in any of these are not compared."), data.trafficHeadings, traffic);
+  if (traffic.length) table(section(main, "Traffic", "Replays that differ in any of these are not compared."), data.trafficHeadings, traffic);
   drawServerMetrics();
   if (points.length) drawPoints(points);
   else add(main, "p", "No valid point matches these filters.");
