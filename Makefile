@@ -31,6 +31,7 @@ bench: .venv/dev
 
 docs: .venv/dev
 	$(BIN)/python tools/generate_references.py
+	$(BIN)/python tools/show_output.py
 
 # What the action installs. It needs uv. Versions stay as they are where they can, unless UPGRADE=--upgrade is given.
 LOCKS := utils/sweepgate/adopt/locks

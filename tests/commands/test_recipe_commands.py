@@ -1,12 +1,11 @@
 """What a dry run and `check` make of single-node recipes."""
 
 import json
-import re
 
 import pytest
 import yaml
 
-from helpers import MASTER, ROOT, RUNNERS, SETTINGS, config, entry, workers
+from helpers import MASTER, RUNNERS, SETTINGS, config, entry, workers
 from recipe_rig import CONFIGS, FOLDER, RECIPE, after, agentic, attempt, dry_run, master, role
 
 GOLDEN = "infx/golden_al_distribution"
@@ -338,14 +337,6 @@ def test_a_new_acceptance_length_is_a_change(repo):
     assert repo.planned("--affected") == []
     repo.branch({f"{GOLDEN}/plain.yaml": "m: {thinking_on: {2: 2.5}}\n"})
     assert repo.planned("--affected")
-
-
-def test_the_page_shows_what_its_first_recipe_gives(empty_repo):
-    page = (ROOT / "docs/recipes.md").read_text()
-    for name, text in re.findall(r"```yaml\n# (\S+)\n(.*?)```", page, re.S):
-        empty_repo.write({name: text})
-    command, shown = re.search(r"```console\n\$ sweepgate (.*?)\n(.*?)```", page, re.S).groups()
-    assert empty_repo.cli(*command.split()).out.startswith(shown)
 
 
 def test_append_only_may_add_a_variant_and_may_not_edit_an_old_points(served):
