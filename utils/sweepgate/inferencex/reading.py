@@ -12,8 +12,8 @@ from sweepgate.inferencex.raw_replays import is_raw_replay, measurement_of_repla
 from sweepgate.inferencex.raw_results import is_raw_result, measurement_of_raw, time_of_raw
 from sweepgate.inferencex.reading_rows import measurement_of_row
 from sweepgate.results.folder import RunFolder
+from sweepgate.results.fresh_runs import fresh_run
 from sweepgate.results.identity import is_same_workload
-from sweepgate.results.measurements import run_of
 from sweepgate.results.runs import Measurement, Run
 
 _REMEDY = "Name a run folder, an agg_bmk.json, or the result file of a load client."
@@ -21,7 +21,7 @@ _REMEDY = "Name a run folder, an agg_bmk.json, or the result file of a load clie
 
 def read_folder(path: Path) -> Run:
     folder = RunFolder(path)
-    return run_of(folder.plan(), folder.results(), str(path))
+    return fresh_run(folder.plan(), folder.results(), str(path), path)
 
 
 def read_path(path: Path) -> list[Run]:

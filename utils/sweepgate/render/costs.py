@@ -1,6 +1,7 @@
 """GPU-hours in a sentence."""
 
-from sweepgate.results.costs import Cost, Outlook, Spent
+from sweepgate.results.costs import Cost, Outlook
+from sweepgate.results.runs import Spent
 
 _LEAST_SHOWN_HOURS = 0.001
 
@@ -28,7 +29,9 @@ def outlook_text(outlook: Outlook) -> str:
 
 
 def spent_text(spent: Spent) -> str:
-    if spent.measured:
+    if spent.measured and not spent.used_gpu_hours and not spent.is_complete:
+        used = f"Measuring {_tasks(spent.measured)} left no timing, so its cost is unknown"
+    elif spent.measured:
         used = f"Measuring {_tasks(spent.measured)} used {gpu_hours_text(spent.used_gpu_hours)}"
         if not spent.is_complete:
             used += " (not counting retried attempts or tasks that left no timing)"

@@ -7,7 +7,7 @@ from sweepgate.plan.jobs import Job, Plan, Point
 from sweepgate.results.estimates import has_timed_start, latest_by_task, seconds_of_job, timing_of, total_seconds
 from sweepgate.results.history import History
 from sweepgate.results.records import Result
-from sweepgate.results.runs import Measurement
+from sweepgate.results.runs import Measurement, Run, Spent
 
 # What is assumed of a task that history does not know.
 START_MINUTES = 7
@@ -23,17 +23,6 @@ class Cost:
     # How many points and evals each source stands for.
     from_history: int
     from_defaults: int
-
-
-@dataclass(frozen=True)
-class Spent:
-    used_gpu_hours: float
-    saved_gpu_hours: float
-    # Counts of points and evals. Those that failed were measured too, and those that were skipped were not.
-    measured: int
-    reused: int
-    # False if time went into something that left no timing: an attempt that was retried, or a task with no result.
-    is_complete: bool = True
 
 
 @dataclass(frozen=True)
@@ -129,6 +118,21 @@ def hours_spent(results: Iterable[Result], plan: Plan) -> Spent:
     has_all_results = all(task.id in results_by_id for task in plan.tasks)
     has_all_timings = all(result.provenance.seconds and not result.provenance.retries for result in all_measured)
     return Spent(used, saved, len(all_measured), len(all_reused), is_complete=has_all_results and has_all_timings)
+
+
+def total_spent(runs: Iterable[Run]) -> Spent | None:
+    """None if no run knows what it cost. The total is incomplete if only some do."""
+    each = [run.spent for run in runs]
+    known = [spent for spent in each if spent]
+    if not known:
+        return None
+    return Spent(
+        used_gpu_hours=sum(spent.used_gpu_hours for spent in known),
+        saved_gpu_hours=sum(spent.saved_gpu_hours for spent in known),
+        measured=sum(spent.measured for spent in known),
+        reused=sum(spent.reused for spent in known),
+        is_complete=all(spent and spent.is_complete for spent in each),
+    )
 
 
 def _used_seconds(measured: list[Result]) -> float:

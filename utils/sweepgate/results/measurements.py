@@ -10,6 +10,9 @@ from sweepgate.results.records import Provenance, Result, publishable
 from sweepgate.results.runs import Details, Measurement, Origin, Run, Setup
 from sweepgate.results.traffic import REPLAYED_WORKLOADS, Traffic, part_of, planned_traffic, traffic_in_row
 
+# The problem of a point that was measured well, and is not shown because an eval failed.
+WITHHELD = "its config failed the accuracy gate"
+
 
 def run_of(plan: Plan, results: list[Result], name: str) -> Run:
     """Every planned point and eval gets a measurement. One that has no result says so, rather than being absent."""
@@ -69,7 +72,7 @@ def _with_result(planned: Measurement, result: Result, is_publishable: bool) -> 
     elif is_publishable:
         metrics = result.metrics
     elif not result.is_eval:
-        problem = "its config failed the accuracy gate" if result.metrics else "it holds no figures"
+        problem = WITHHELD if result.metrics else "it holds no figures"
 
     circumstances = {
         "node": result.provenance.node,

@@ -1,6 +1,7 @@
 """Measurements in one form, whether they come from a run folder, another tool's file or history."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from pydantic import (
@@ -180,6 +181,17 @@ class Measurement(Model):
         return f"{point}/eval" if self.is_eval else point
 
 
+@dataclass(frozen=True)
+class Spent:
+    used_gpu_hours: float
+    saved_gpu_hours: float
+    # Counts of points and evals. Those that failed were measured too, and those that were skipped were not.
+    measured: int
+    reused: int
+    # False if time went into something that left no timing: an attempt that was retried, or a task with no result.
+    is_complete: bool = True
+
+
 class Run(Model):
     """One repeat: each curve's server was launched anew for it."""
 
@@ -197,6 +209,11 @@ class Run(Model):
     lists_failures: bool = Field(True, exclude=True)
     # Of a run folder: the results that a later run may reuse. History keeps them whole, in a file of their own.
     reusable: tuple[Result, ...] = Field((), exclude=True, repr=False)
+    # Only a run that is at hand has these three, as history keeps none of them: its GPU-hours, the path of its plan
+    # file, and by id where each failure's log is.
+    spent: Spent | None = Field(None, exclude=True)
+    plan_file: str | None = Field(None, exclude=True)
+    logs: dict[str, str] = Field(default_factory=dict, exclude=True)
 
 
 def measurements_in(runs: Iterable[Run]) -> list[Measurement]:
