@@ -7,7 +7,7 @@ import pytest
 
 from made_up import compared, measurement, run
 from sweepgate.config.settings import Margins
-from sweepgate.verdict.trends import find_trends, series_in
+from sweepgate.verdict.trends import find_trends, series_in, series_of
 
 
 def history(levels, noise=0.002, seed=0, metric="throughput"):
@@ -72,3 +72,16 @@ def test_a_comparison_mentions_a_drift_that_each_single_step_hides():
     comparison = compared(head, history=past)
     assert comparison.verdict != "worse"
     assert [(drift.id, drift.is_loss) for drift in comparison.drifts] == [("a/c1", True)]
+
+
+def test_a_trend_has_its_levels_before_and_after():
+    [step] = find_trends(series_in(history([100] * 4 + [90] * 4, noise=0.0001)), Margins())
+    assert (step.before, step.after) == pytest.approx((100, 90), rel=0.001)
+    [drift] = find_trends(series_in(history([100 - night for night in range(14)], noise=0.0001)), Margins())
+    assert (drift.before, drift.after) == pytest.approx((99, 88), rel=0.001)
+
+
+def test_the_series_of_a_report_reach_back_further_than_a_verdict_looks():
+    *past, head = history([100] * 5 + [90] * 45)
+    [step] = find_trends(series_of([head], past), Margins())
+    assert step.end.commit == "commit5"

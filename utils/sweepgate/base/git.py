@@ -11,7 +11,7 @@ from typing import BinaryIO
 from sweepgate.base.findings import did_you_mean, usage_error
 from sweepgate.base.lfs import fill_from_store
 
-_FETCH_MORE = "This clone is shallow. Run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
+FETCH_MORE = "This clone is shallow. Run `git fetch --unshallow`, or set `fetch-depth: 0` on actions/checkout."
 # In the order in which they are tried.
 _USUAL_DEFAULT_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 # Reading must not lock the index against the user's own git, and nobody is there to type a password.
@@ -84,8 +84,8 @@ class Git:
         refs = self.run("for-each-ref", "--format=%(refname:short)").split()
         if set(ref) == {"0"}:
             remedy = "GitHub sends all zeros for a branch's first push. Pass the default branch instead."
-        elif self._is_shallow():
-            remedy = _FETCH_MORE
+        elif self.is_shallow():
+            remedy = FETCH_MORE
         else:
             remedy = did_you_mean(ref, refs, "Fetch it, or check its spelling.")
         raise usage_error(f"`{ref}` is not a commit in this repository", remedy)
@@ -95,7 +95,7 @@ class Git:
         commit = self.ask("merge-base", self.commit(base_ref), head_commit)
         if commit:
             return commit
-        remedy = _FETCH_MORE if self._is_shallow() else "Pass the branch that this one started from."
+        remedy = FETCH_MORE if self.is_shallow() else "Pass the branch that this one started from."
         raise usage_error(f"`{base_ref}` shares no history with {head_commit[:12]}", remedy)
 
     def default_branch(self) -> str:
@@ -213,7 +213,7 @@ class Git:
         index.unlink()
         fill_from_store(folder, self.root / self.run("rev-parse", "--git-common-dir"))
 
-    def _is_shallow(self) -> bool:
+    def is_shallow(self) -> bool:
         return self.ask("rev-parse", "--is-shallow-repository") == "true"
 
 

@@ -119,12 +119,22 @@ class History:
         """Whether a flagged run holds this very measurement, wherever the result was found."""
         return bool(self._flagged_marks) and not self._flagged_marks.isdisjoint(measurement_of(result).marks)
 
-    def newest_first(self, is_needed: Callable[[str, bytes], bool] | None = None) -> Iterator[StoredRun]:
-        """Each run that can be read. `is_needed` gets a run's name and its file, and may spare the parsing."""
-        if not self.names:
+    def names_since(self, time: datetime) -> list[str]:
+        earliest = _name_at(time)
+        return [name for name in self.names if name >= earliest]
+
+    def newest_first(
+        self, is_needed: Callable[[str, bytes], bool] | None = None, among: list[str] | None = None
+    ) -> Iterator[StoredRun]:
+        """Each run that can be read, or each of those that `among` names.
+
+        `is_needed` gets a run's name and its file, and may spare the parsing.
+        """
+        names = self.names if among is None else among
+        if not names:
             return
         with self.store.reading() as read:
-            for name in reversed(self.names):
+            for name in sorted(names, reverse=True):
                 stored = None
                 with self._warning_of(_run_file(name)):
                     content = read(_run_file(name))

@@ -207,6 +207,21 @@ def runs_before(history: History, head: Sequence[Run], depth: int = RECENT_RUNS)
     return history.complete(wanted)
 
 
+def runs_among(history: History, names: list[str], head: Sequence[Run]) -> list[Run]:
+    """What some runs hold of the head's curves and their lookalikes, whatever their time or flag."""
+    # Two, as one may be the head itself.
+    search = _Search(measurements_in(head), depth=2)
+    # Nothing is wanted for the noise of a runner.
+    search.pooled_runs = RECENT_RUNS
+
+    wanted: list[tuple[StoredRun, list[int]]] = []
+    for stored in history.newest_first(lambda _, content: search.may_hold_more(content), among=names):
+        wanted += _only_picked(stored, search.pick(stored.rows, is_counted=True))
+        if not search.lacking:
+            break
+    return history.complete(wanted)
+
+
 def _time_of(history: History, run: Run) -> datetime:
     """A file of rows is dated by its copying, and history may know better."""
     name = history.name_of(run)

@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
@@ -17,6 +17,7 @@ from sweepgate.base.files import write_atomically
 from sweepgate.base.findings import usage_error
 from sweepgate.base.git import Git
 
+_ADD = "`sweepgate history add`"
 _ATTEMPTS = 30
 _LONGEST_PAUSE_SECONDS = 2
 _AUTHOR = {
@@ -45,6 +46,12 @@ class Store(Protocol):
 
     def write(self, files: Mapping[str, bytes]) -> None:
         """Add files, given by their paths."""
+
+    def why_empty(self) -> str:
+        """For a store that lists no run: the cause and its remedy, in whole sentences."""
+
+    def why_outdated(self) -> str:
+        """The same if `refresh` could not get what others have added. It is otherwise empty."""
 
 
 def store_at(place: str, git: Git, home: Path) -> Store:
@@ -75,6 +82,16 @@ class Folder:
         for name, content in files.items():
             write_atomically(self.path / name, content)
 
+    def why_empty(self) -> str:
+        if not self.path.exists():
+            return f"The folder {self.path} does not exist. Check its name, or store a run with {_ADD}."
+        if not self.path.is_dir():
+            return f"{self.path} is not a folder. To store a file of results in history, use {_ADD}."
+        return f"The folder {self.path} holds no run that {_ADD} has stored."
+
+    def why_outdated(self) -> str:
+        return ""
+
 
 @dataclass
 class Branch:
@@ -82,11 +99,45 @@ class Branch:
 
     git: Git
     name: str
+    # What the last `refresh` learnt. None until then.
+    _is_at_origin: bool | None = field(default=None, init=False)
+    _fetch_error: str = field(default="", init=False)
 
     def refresh(self) -> None:
-        if self._has_origin and self.git.run("ls-remote", "origin", f"refs/heads/{self.name}"):
-            self.git.call("fetch", "--quiet", "--no-tags", "origin", f"+refs/heads/{self.name}:{self._ref}")
+        if self._has_origin:
+            self._fetch()
         self.__dict__.pop("_content_ids", None)
+
+    def _fetch(self) -> None:
+        listed = self.git.run("ls-remote", "origin", f"refs/heads/{self.name}")
+        self._is_at_origin = bool(listed)
+        self._fetch_error = ""
+        if not listed:
+            return
+        done = self.git.call("fetch", "--quiet", "--no-tags", "origin", f"+refs/heads/{self.name}:{self._ref}")
+        # A fetch also fails if another one, at the same time, has already done its work.
+        if done.returncode and self.git.find_commit(self._ref) != listed.split()[0]:
+            self._fetch_error = (
+                done.stderr.decode(errors="replace").strip().partition("\n")[0].rstrip(".") or "no reason"
+            )
+
+    def why_empty(self) -> str:
+        if self.git.find_commit(self._ref):
+            return f"The branch {self.name} holds no run that {_ADD} has stored."
+        if not self.git.ask("rev-parse", "--git-dir"):
+            return f"It is the branch {self.name}, and this is not a git repository. Name a folder with --history."
+        if not self._has_origin:
+            return f"This repository has no branch {self.name}, and has no remote named origin. {_ADD} starts one."
+        if self._is_at_origin is False:
+            return f"The remote origin has no branch {self.name}. {_ADD} starts it."
+        return f"The branch {self.name} has not been fetched. `sweepgate history list` fetches it, if origin has it."
+
+    def why_outdated(self) -> str:
+        if self._fetch_error:
+            return f"The branch {self.name} could not be fetched, so its newest runs are missing: {self._fetch_error}."
+        if self._is_at_origin is False and self._content_ids:
+            return f"The remote origin no longer has the branch {self.name}, so this is what was last fetched."
+        return ""
 
     def listing(self, folder: str) -> list[str]:
         return [path for path in self._content_ids if path.startswith(f"{folder}/") and path.endswith(".json")]

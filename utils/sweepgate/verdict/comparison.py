@@ -85,6 +85,10 @@ class Trend(Model):
     start: Moment
     end: Moment
     runs: int
+    # The levels, in seconds or tokens per second. One is absent if its runs have only a stand-in for the figure.
+    # Those of a drift include any steps within it, which its `change` leaves out.
+    before: float | None = None
+    after: float | None = None
 
 
 class Comparison(Model):

@@ -96,7 +96,8 @@ class Samples:
         return [point for point in self.points.values() if point.head]
 
 
-def gather(head: Sequence[Run], base: Sequence[Run], history: Sequence[Run]) -> Samples:
+def gather(head: Sequence[Run], base: Sequence[Run], history: Sequence[Run], depth: int = RECENT_RUNS) -> Samples:
+    """`depth` is the most measurements of a point's past that are kept."""
     index = CurveIndex()
     points: dict[PointKey, PointSamples] = {}
 
@@ -127,13 +128,13 @@ def gather(head: Sequence[Run], base: Sequence[Run], history: Sequence[Run]) -> 
     # The head's curves may be of different days, as when rows were reused. Other curves go by its newest file.
     newest_time = max((run.time for run in head), default=None)
     for its_points in by_curve(list(points.values())).values():
-        _keep_what_came_before(its_points, newest_time)
+        _keep_what_came_before(its_points, newest_time, depth)
 
     known = {key: point for key, point in points.items() if point.head or point.base or point.past}
     return Samples(known, head_points)
 
 
-def _keep_what_came_before(curve: list[PointSamples], newest_time: datetime | None) -> None:
+def _keep_what_came_before(curve: list[PointSamples], newest_time: datetime | None, depth: int) -> None:
     """Cut the past of a curve's points off at the head's first repeat."""
     # A file of rows is dated by its copying, and history may know better.
     stored_times = _times_of_stored_heads(curve)
@@ -153,7 +154,7 @@ def _keep_what_came_before(curve: list[PointSamples], newest_time: datetime | No
 
         point.reused_in_past = _first_stored_reuse(point, head_time)
         point.last_stored = earlier[-1] if earlier else None
-        point.past = distinct(earlier)[-RECENT_RUNS:]
+        point.past = distinct(earlier)[-depth:]
 
 
 def _first_stored_reuse(point: PointSamples, head_time: datetime | None) -> Sample | None:

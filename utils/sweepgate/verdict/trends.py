@@ -3,10 +3,11 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import median
+from statistics import geometric_mean, median, median_high, median_low
 from typing import Literal, NamedTuple
 
 from sweepgate.config.settings import Margins
+from sweepgate.results.metrics import Metrics
 from sweepgate.results.runs import Run
 from sweepgate.verdict.comparison import Moment, Trend
 from sweepgate.verdict.matching import CurveIndex, PointKey
@@ -14,6 +15,8 @@ from sweepgate.verdict.metrics import JudgedMetric, followed_metrics_of
 from sweepgate.verdict.noise import MEDIAN_IN_SCALES
 from sweepgate.verdict.samples import Sample, distinct, gather
 
+# The fewest runs in which a step can show.
+FEWEST_RUNS = 4
 # A level is the median of at most so many runs. A step needs two on each side, so that one odd run is none.
 _RUNS_OF_A_LEVEL = 3
 # How many scales of the noise a step must exceed the margin by.
@@ -29,6 +32,9 @@ class _Shift(NamedTuple):
     start: int
     end: int
     log_ratio: float
+    # The positions of the runs that make the level on each side.
+    before: range = range(0)
+    after: range = range(0)
 
 
 def series_in(runs: Sequence[Run], index: CurveIndex | None = None) -> Series:
@@ -46,7 +52,16 @@ def series_in(runs: Sequence[Run], index: CurveIndex | None = None) -> Series:
 
 def series_of(head: Sequence[Run], history: Sequence[Run]) -> Series:
     """The same, of the head's points alone, each ending in the head's repeats."""
-    return {point.key: point.past_and(distinct(point.head)) for point in gather(head, (), history).of_head}
+    samples = gather(head, (), history, depth=len(history))
+    return {point.key: point.past_and(distinct(point.head)) for point in samples.of_head}
+
+
+def figures_over_time(samples: list[Sample], metric: JudgedMetric) -> list[float | None]:
+    """Of each sample, the figure that the newest goes by. A mean is never shown among medians."""
+    for position, figure in enumerate(metric.figures(samples[-1].metrics or Metrics())):
+        if figure:
+            return [metric.figures(sample.metrics or Metrics())[position] for sample in samples]
+    return [None] * len(samples)
 
 
 def find_trends(series: Series, margins: Margins) -> list[Trend]:
@@ -66,15 +81,17 @@ def find_trends(series: Series, margins: Margins) -> list[Trend]:
 
 def _trends_of_point(key: PointKey, samples: list[Sample], metric: JudgedMetric, margin: float) -> list[Trend]:
     runs = []
+    figures = []
     logs = []
-    for sample in samples:
+    for sample, figure in zip(samples, figures_over_time(samples, metric), strict=True):
         # Relative to the newest, so that a stand-in figure is never mixed with the real one.
         ratio = metric.log_ratio(samples[-1].metrics, sample.metrics)
         if ratio is not None:
             runs.append(sample.run)
+            figures.append(figure)
             logs.append(ratio)
     smallest = math.log1p(margin)
-    if len(logs) < 4 or max(logs) - min(logs) <= smallest:
+    if len(logs) < FEWEST_RUNS or max(logs) - min(logs) <= smallest:
         return []
 
     def as_trend(kind: Literal["step", "drift"], shift: _Shift) -> Trend:
@@ -87,6 +104,8 @@ def _trends_of_point(key: PointKey, samples: list[Sample], metric: JudgedMetric,
             start=_moment(runs[shift.start]),
             end=_moment(runs[shift.end]),
             runs=shift.end - shift.start + 1,
+            before=_level([figures[position] for position in shift.before]),
+            after=_level([figures[position] for position in shift.after]),
         )
 
     steps = _steps(logs, smallest, metric.prior_noise)
@@ -95,6 +114,14 @@ def _trends_of_point(key: PointKey, samples: list[Sample], metric: JudgedMetric,
     if drift:
         trends.append(as_trend("drift", drift))
     return trends
+
+
+def _level(figures: list[float | None]) -> float | None:
+    """The median as it is taken of logs, so that two levels differ by just the change of their step."""
+    known = [figure for figure in figures if figure]
+    if len(known) < len(figures):
+        return None
+    return geometric_mean([median_low(known), median_high(known)])
 
 
 def _moment(run: Run) -> Moment:
@@ -120,9 +147,10 @@ def _steps(logs: list[float], smallest: float, prior_noise: float) -> list[_Shif
     bounds = [0, *(step.end for step in steps), len(logs)]
     sized = []
     for number, step in enumerate(steps):
-        before = logs[bounds[number] : step.end][-_RUNS_OF_A_LEVEL:]
-        after = logs[step.end : bounds[number + 2]][:_RUNS_OF_A_LEVEL]
-        sized.append(step._replace(log_ratio=median(after) - median(before)))
+        runs_before = range(bounds[number], step.end)[-_RUNS_OF_A_LEVEL:]
+        runs_after = range(step.end, bounds[number + 2])[:_RUNS_OF_A_LEVEL]
+        log_ratio = median(logs[run] for run in runs_after) - median(logs[run] for run in runs_before)
+        sized.append(_Shift(step.start, step.end, log_ratio, runs_before, runs_after))
     return sized
 
 
@@ -163,7 +191,8 @@ def _drift(logs: list[float], smallest: float) -> _Shift | None:
     inner_change = median(stretch[-_RUNS_OF_A_LEVEL:]) - median(stretch[:_RUNS_OF_A_LEVEL])
     if abs(inner_change) <= smallest:
         return None
-    return _Shift(start + 1, end - 1, inner_change)
+    positions = range(start, end + 1)
+    return _Shift(start + 1, end - 1, inner_change, positions[:_RUNS_OF_A_LEVEL], positions[-_RUNS_OF_A_LEVEL:])
 
 
 def _sign(value: float) -> int:

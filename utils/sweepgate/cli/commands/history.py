@@ -2,6 +2,7 @@
 
 import argparse
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from sweepgate.base.arguments import positive
@@ -11,12 +12,14 @@ from sweepgate.cli.console import report, say
 from sweepgate.cli.terminal import add_format, print_json, print_table
 from sweepgate.config.catalog import glob
 from sweepgate.config.project import Project
-from sweepgate.render.tables import Table
-from sweepgate.render.verdicts import trend_table
+from sweepgate.experiments.causes import trace_trends
+from sweepgate.render.history_faults import search_faults, store_faults
+from sweepgate.render.tables import Table, markdown_sections, plain
+from sweepgate.render.trends import causes_as_text, trend_sections, trends_table
 from sweepgate.results.history import History
 from sweepgate.results.history_search import latest_runs
 from sweepgate.verdict.matching import CurveIndex
-from sweepgate.verdict.trends import find_trends, series_in
+from sweepgate.verdict.trends import series_in
 
 EXAMPLES = (
     "sweepgate history add runs/20261225-090320-99b1",
@@ -42,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     listing.set_defaults(action=_list)
 
     searching = actions.add_parser(
-        "trends", help="find steps and slow drift, with the commits between which they happened"
+        "trends", help="find steps and slow drift, with their commits, changelog entries and bisect commands"
     )
     searching.add_argument("patterns", nargs="*", metavar="CURVE", help="config keys, curves or globs (default: all)")
     searching.add_argument(
@@ -111,25 +114,49 @@ def _list(history: History, args: argparse.Namespace) -> None:
         print_json(records[::-1])
     else:
         print_table(Table(("Run", "Commit", ">Valid points", "Flag"), rows[::-1]), args.format)
+    _show_faults(store_faults(history), args.format)
 
 
 def _trends(history: History, args: argparse.Namespace) -> None:
-    patterns = []
-    for typed in args.patterns or ["*"]:
-        patterns += [glob(typed), glob(f"{typed.rstrip('/')}/*")]
+    project = Project.here()
+    typed_patterns = args.patterns or ["*"]
+    globs = {typed: (glob(typed), glob(f"{typed.rstrip('/')}/*")) for typed in typed_patterns}
+    matched: set[str] = set()
 
+    @cache
     def is_wanted(curve: str) -> bool:
-        return any(pattern.fullmatch(curve) for pattern in patterns)
+        matching = [typed for typed, either in globs.items() if any(each.fullmatch(curve) for each in either)]
+        matched.update(matching)
+        return bool(matching)
 
     index = CurveIndex()
     series = series_in(latest_runs(history, is_wanted, args.runs), index)
     notes = [f"note: {key.curve} is {index.why_apart(key)}" for key in index.namesakes]
     for note in dict.fromkeys(notes):
         say(note)
-    trends = find_trends(series, margins_from(args, Project.here()))
+
+    trends = trace_trends(series, margins_from(args, project), project)
     if args.format == "json":
-        print_json([trend.as_data() for trend in trends])
+        print_json([traced.as_data() for traced in trends])
+    elif args.format == "markdown":
+        print(markdown_sections(trend_sections(trends)), end="\n\n" if trends else "")
     else:
-        print_table(trend_table(trends), args.format)
-    steps = sum(1 for trend in trends if trend.kind == "step")
+        print_table(trends_table(trends))
+        for paragraph in causes_as_text(trends):
+            print(paragraph, end="\n\n")
+
+    unmatched = [typed for typed in typed_patterns if typed not in matched]
+    _show_faults(store_faults(history) + search_faults(history, series, unmatched), args.format)
+    steps = sum(1 for traced in trends if traced.trend.kind == "step")
     say(f"Found {count(steps, 'step')} and {count(len(trends) - steps, 'drift')} in {count(len(series), 'point')}")
+
+
+def _show_faults(faults: list[str], style: str) -> None:
+    """They go with the output, so that a file of it has them too. JSON is a bare list, and has no place for them."""
+    for fault in faults:
+        if style == "json":
+            say(f"warning: {fault}")
+        elif style == "markdown":
+            print(plain(fault), end="\n\n")
+        else:
+            print(fault)
