@@ -17,6 +17,16 @@ _NUMBER = re.compile(r"\d+(\.\d+)?")
 
 def failure_lines(head: Sequence[Run], comparison: Comparison | None) -> list[Line]:
     """Accuracy gates come first, and points that were skipped or withheld after the failures that caused that."""
+    groups: dict[tuple[bool, str], list[Line]] = {}
+    for failure in each_failure(head, comparison).values():
+        # Like failures differ only in their numbers, such as a score or how many requests were lost.
+        pattern = _NUMBER.sub("", failure.text.replace(failure.subject, ""))
+        groups.setdefault((is_eval(failure.subject), pattern), []).append(failure)
+    return [_as_one(group) for group in sorted(groups.values(), key=_rank)]
+
+
+def each_failure(head: Sequence[Run], comparison: Comparison | None) -> dict[str, Line]:
+    """By the id of the point or eval."""
     failures: dict[str, Line] = {}
     problems = set()
     for run in head:
@@ -30,13 +40,7 @@ def failure_lines(head: Sequence[Run], comparison: Comparison | None) -> list[Li
     for name, why in lost.items():
         if why not in problems:
             failures.setdefault(name, Line("failed", name, why, curve=curve_of(name), ids=(name,)))
-
-    groups: dict[tuple[bool, str], list[Line]] = {}
-    for failure in failures.values():
-        # Like failures differ only in their numbers, such as a score or how many requests were lost.
-        pattern = _NUMBER.sub("", failure.text.replace(failure.subject, ""))
-        groups.setdefault((is_eval(failure.subject), pattern), []).append(failure)
-    return [_as_one(group) for group in sorted(groups.values(), key=_rank)]
+    return failures
 
 
 def is_eval(task_id: str) -> bool:
