@@ -6,7 +6,7 @@ import json
 import pytest
 
 from helpers import ROOT
-from made_up import LOAD, curve, eval_result, point_result, score
+from made_up import LOAD, curve, eval_result, plan_of, point_result, score
 from sweepgate.inferencex.eval_rows import eval_row
 from sweepgate.inferencex.export import as_csv, export
 from sweepgate.inferencex.reading_rows import measurement_of_row
@@ -66,15 +66,36 @@ def test_only_valid_points_of_configs_that_passed_their_gate_are_exported(tmp_pa
     results = [
         point_result(conc=1),
         point_result(conc=2, status="invalid"),
-        eval_result(score(0, asked=200), status="invalid"),
+        eval_result(score(90)),
         point_result(wrong, conc=3),
         eval_result(score(10), wrong, status="failed"),
     ]
     export(results, tmp_path)
     assert [row["conc"] for row in json.loads((tmp_path / "agg_bmk.json").read_text())] == [1]
-    assert [row["score"] for row in json.loads((tmp_path / "agg_eval_all.json").read_text())] == [0.1]
+    assert [row["score"] for row in json.loads((tmp_path / "agg_eval_all.json").read_text())] == [0.9, 0.1]
     rows = list(csv.DictReader((tmp_path / "results.csv").read_text().splitlines()))
     assert [(row["status"], row["tput_per_gpu"]) for row in rows[:2]] == [("ok", "500.0"), ("invalid", "")]
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "status"), [(score(0, asked=200), "invalid"), (None, "failed"), (None, "skipped")]
+)
+def test_an_eval_that_gave_no_valid_score_holds_back_the_points_of_its_config(tmp_path, accuracy, status):
+    results = [point_result(conc=1), eval_result(accuracy, status=status), point_result(curve("other"), conc=3)]
+    export(results, tmp_path)
+    assert [row["conc"] for row in json.loads((tmp_path / "agg_bmk.json").read_text())] == [3]
+    assert json.loads((tmp_path / "agg_eval_all.json").read_text()) == []
+
+
+def test_a_planned_eval_holds_back_the_points_of_its_config_until_it_has_passed(tmp_path):
+    points = [point_result(conc=1), point_result(curve("other"), conc=3)]
+    passed = eval_result(score(90))
+    plan = plan_of(*points, passed)
+
+    export(points, tmp_path, plan)
+    assert [row["conc"] for row in json.loads((tmp_path / "agg_bmk.json").read_text())] == [3]
+    export([*points, passed], tmp_path, plan)
+    assert [row["conc"] for row in json.loads((tmp_path / "agg_bmk.json").read_text())] == [1, 3]
 
 
 def test_csv_cells_are_never_formulas():

@@ -160,7 +160,7 @@ def _write_run_folder(output: Path, plan: Plan, delivery: Delivery) -> None:
     folder.save_plan(plan)
     for result in delivery.results:
         folder.save(result)
-    export(delivery.results, output)
+    export(delivery.results, output, plan)
 
 
 def _judge_and_draw(context: _Context, head: Sequence[Run], base: Sequence[Run], warnings: list[Finding]) -> Comparison:

@@ -7,6 +7,7 @@ from pathlib import Path
 from sweepgate.base.files import write_atomically, write_json
 from sweepgate.inferencex.eval_rows import eval_row
 from sweepgate.inferencex.result_rows import Row, benchmark_row
+from sweepgate.plan.jobs import Plan
 from sweepgate.results.loads.base import RequestCounts
 from sweepgate.results.records import Result, publishable
 from sweepgate.results.stored_metrics import nested_columns
@@ -31,9 +32,9 @@ _REPLAY_COLUMNS = {
 }
 
 
-def export(results: list[Result], folder: Path) -> None:
+def export(results: list[Result], folder: Path, plan: Plan | None = None) -> None:
     """The JSON files hold only results that may be published. The CSV has a row for every result, with its status."""
-    benchmark_rows = [benchmark_row(result) for result in publishable(results)]
+    benchmark_rows = [benchmark_row(result) for result in publishable(results, plan)]
     write_json(folder / "agg_bmk.json", benchmark_rows)
 
     eval_rows = [eval_row(result) for result in results if result.is_scored]

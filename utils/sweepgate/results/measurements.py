@@ -6,7 +6,7 @@ from sweepgate.config.runners import Runners
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.ids import readable_id, variant_of
 from sweepgate.plan.jobs import Plan
-from sweepgate.results.records import Provenance, Result, publishable
+from sweepgate.results.records import Provenance, Result, usable_points
 from sweepgate.results.runs import Details, Measurement, Origin, Run, Setup
 from sweepgate.results.traffic import REPLAYED_WORKLOADS, Traffic, part_of, planned_traffic, traffic_in_row
 
@@ -17,7 +17,7 @@ WITHHELD = "its config failed the accuracy gate"
 def run_of(plan: Plan, results: list[Result], name: str) -> Run:
     """Every planned point and eval gets a measurement. One that has no result says so, rather than being absent."""
     results_by_id = {result.id: result for result in results}
-    publishable_ids = {result.id for result in publishable(results)}
+    usable_ids = {result.id for result in usable_points(results)}
 
     measurements = []
     for job in plan.jobs:
@@ -28,7 +28,7 @@ def run_of(plan: Plan, results: list[Result], name: str) -> Run:
                 curve_id=job.curve.id, setup=setup, conc=task.conc, is_eval=task.is_eval, details=details
             )
             if task.id in results_by_id:
-                measurement = _with_result(planned, results_by_id[task.id], task.id in publishable_ids)
+                measurement = _with_result(planned, results_by_id[task.id], task.id in usable_ids)
             else:
                 measurement = planned.model_copy(update={"problem": "no result was delivered"})
             measurements.append(measurement)
@@ -61,15 +61,15 @@ def measurement_of(result: Result) -> Measurement:
         is_eval=result.is_eval,
         details=_details_of_curve(curve),
     )
-    return _with_result(planned, result, is_publishable=result.metrics is not None)
+    return _with_result(planned, result, is_usable=result.metrics is not None)
 
 
-def _with_result(planned: Measurement, result: Result, is_publishable: bool) -> Measurement:
+def _with_result(planned: Measurement, result: Result, is_usable: bool) -> Measurement:
     metrics = problem = quote = None
     if result.failure:
         problem = f"{result.status}: {result.failure.summary}"
         quote = result.failure.diagnosis.quote
-    elif is_publishable:
+    elif is_usable:
         metrics = result.metrics
     elif not result.is_eval:
         problem = WITHHELD if result.metrics else "it holds no figures"

@@ -10,6 +10,7 @@ from sweepgate.config.model import Model
 from sweepgate.config.signatures import Retry
 from sweepgate.launch.command import Launch
 from sweepgate.plan.curves import Curve
+from sweepgate.plan.jobs import Plan
 from sweepgate.results.loads import read_load
 from sweepgate.results.loads.base import LoadResult
 from sweepgate.results.metrics import Metrics
@@ -217,7 +218,7 @@ class Result(Model):
         return notes
 
 
-def publishable(results: list[Result]) -> list[Result]:
+def usable_points(results: list[Result]) -> list[Result]:
     """The valid points, less those of a config that failed its accuracy gate: a fast wrong answer is no result."""
     wrong_configs = set()
     for result in results:
@@ -229,3 +230,22 @@ def publishable(results: list[Result]) -> list[Result]:
         if result.metrics and result.curve.config_key not in wrong_configs:
             points.append(result)
     return points
+
+
+def publishable(results: list[Result], plan: Plan | None = None) -> list[Result]:
+    """The valid points of the configs whose evals all passed, including those that `plan` has and `results` lack.
+
+    This is stricter than `usable_points`. A verdict names an eval that gave no score beside the speeds, but an exported
+    row is read without it.
+    """
+    unchecked_configs = set()
+    passed_ids = set()
+    for result in results:
+        if result.is_eval and result.status == "ok":
+            passed_ids.add(result.id)
+        elif result.is_eval:
+            unchecked_configs.add(result.curve.config_key)
+    for job in plan.jobs if plan else ():
+        if any(task.id not in passed_ids for task in job.evals):
+            unchecked_configs.add(job.config_key)
+    return [point for point in usable_points(results) if point.curve.config_key not in unchecked_configs]

@@ -39,13 +39,13 @@ def run_plan(
     output: Path,
     options: RunOptions,
     progress: Progress,
-    export: Callable[[list[Result], Path], None],
+    export: Callable[[list[Result], Path, Plan], None],
     reuse: Reuse | None = None,
 ) -> RunFolder:
     """Give each task of the plan a result in the folder `output`.
 
     Whatever can be known to be wrong beforehand raises InputError before any server starts.
-    `export` is called with the results and the folder at the end, also of a run that is cut short.
+    `export` is called with the results, the folder and its plan at the end, also of a run that is cut short.
     With `reuse`, only the tasks that it has no result for are measured.
     """
     source = source_of(project, plan)
@@ -94,7 +94,7 @@ def run_plan(
                 _run_jobs(context, jobs, steps)
             finally:
                 with suppress(OSError):  # the results themselves are safe, and a full disk has been reported
-                    export(folder.results(), folder.path)
+                    export(folder.results(), folder.path, folder.plan())
     return folder
 
 
