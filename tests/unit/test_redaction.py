@@ -11,6 +11,7 @@ import pytest
 from sweepgate.base.process import Command, running
 from sweepgate.base.redaction import copy_without_secrets, redact, redact_data, secrets_in
 from sweepgate.base.sides import Output
+from sweepgate.config.values import refuse_unsafe_variables
 
 AWKWARD = "Qx7/a+b \"c'd\\e&<é🚀=9Z"
 TOKEN = "hf_Ab3dEf6hIj9kLm2nOp5qRs8tUv"
@@ -68,6 +69,23 @@ def test_secrets_that_overlap_leave_nothing_of_each_other(order):
 def test_ordinary_words_that_a_secret_shares_stay():
     text = "/home/actions-runner/work service_account 123456789012"
     assert redact(text, {"A": "/home/actions-runner/key", "B": "service_account:x123456789012"}) == text
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["NGC_KEY", "DB_PASSWD", "HF_TOKEN_2", "HF_TOKEN2", "ngc_key_1", "PGPASSWORD", "SMTP_PASS", "GPG_PASSPHRASE"],
+)
+def test_a_secret_is_known_by_a_less_usual_name(name):
+    assert redact(f"refused {TOKEN}", secrets_in({name: TOKEN})) == f"refused ${name}"
+
+
+@pytest.mark.parametrize("name", ["UCCL_CACHE_KEY", "MODEL_KEY", "RUN_KEY_2", "SSH_PUBLIC_KEY", "MONKEY", "BYPASS"])
+def test_a_key_that_only_names_something_is_no_secret(name):
+    assert secrets_in({name: "deepseek-r1-0528"}) == {}
+
+
+def test_a_config_may_still_set_a_variable_that_is_not_surely_a_secret():
+    assert refuse_unsafe_variables({"LOOKUP_KEY": "first-table"}) == {"LOOKUP_KEY": "first-table"}
 
 
 def test_a_password_in_an_address_is_a_secret_and_a_number_is_none():

@@ -20,6 +20,12 @@ _SECRET_NAME = re.compile(
     r"(?:^|_)(?:TOKEN|API_?KEY|ACCESS_KEY|PRIVATE_KEY|SECRET(?:_KEY)?|PASSWORD|PAT)$",
     re.IGNORECASE,
 )
+# A name that often holds a secret: NGC_KEY, DB_PASSWD or PGPASSWORD.
+_LIKELY_SECRET_NAME = re.compile(r"(?:_KEY|_PASS|PASSWD|PASSWORD|PASSPHRASE)$", re.IGNORECASE)
+# These keys name something, such as a model or a commit. To replace one would damage results.
+_NAMING_KEY = re.compile(r"(?:^|_)(?:CACHE|CONFIG|CONTAINER|MODEL|PUBLIC|ROUTING|RUN)_KEY$", re.IGNORECASE)
+# As in HF_TOKEN_2.
+_NUMBER_AT_THE_END = re.compile(r"_?\d+$")
 # As in HTTPS_PROXY or PIP_INDEX_URL. In a web address, a user with no password is a token.
 _PASSWORD_IN_URL = re.compile(r"(?:://[^\s/:@]*:|https?://(?=[^\s/:]+@))([^\s/]+)@")
 # A file is taken to be binary if there is a NUL among its first bytes.
@@ -31,14 +37,25 @@ _remembered: dict[str, str] = {}
 
 
 def is_secret(name: str, value: str) -> bool:
+    """Whether it is sure enough for a config's variable to be refused, or for a reuse key to leave it out."""
     return _SECRET_NAME.search(name) is not None and could_be_secret(value)
+
+
+def is_likely_secret(name: str, value: str) -> bool:
+    """Whether it is to be redacted. That takes less evidence, as a leak costs more than a setting that is hidden."""
+    name = _NUMBER_AT_THE_END.sub("", name)
+    if _NAMING_KEY.search(name):
+        return False
+    if _LIKELY_SECRET_NAME.search(name):
+        return could_be_secret(value)
+    return is_secret(name, value)
 
 
 def secrets_in(environment: Mapping[str, str]) -> dict[str, str]:
     """By the variable's name: its value, or the password of each address in it, as `NAME`, `NAME[1]` and so on."""
     secrets = {}
     for name, value in environment.items():
-        if is_secret(name, value):
+        if is_likely_secret(name, value):
             secrets[name] = value
             continue
         passwords = [unquote(password) for password in _PASSWORD_IN_URL.findall(value)]

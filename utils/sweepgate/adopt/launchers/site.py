@@ -9,7 +9,7 @@ from sweepgate.adopt.launchers.choices import Choice, Condition, TooTangledError
 from sweepgate.adopt.launchers.commands import Settings, settings_of
 from sweepgate.adopt.launchers.reading import ALLOCATION, CONTAINER, Reading, read_launcher
 from sweepgate.adopt.launchers.words import GIVEN, MODEL_BASENAME, doubts_in, is_empty, plain, value_of
-from sweepgate.base.redaction import is_secret
+from sweepgate.base.redaction import is_likely_secret
 from sweepgate.config.runners import MODEL_NAME
 from sweepgate.launch.content import code_lines
 
@@ -143,7 +143,7 @@ class _Block:
             kind, _, name = key.partition(" ")
             if kind == "mount":
                 groups["mounts"] += _marked("- ", name) if value else [f"# TODO: these jobs do not get {plain(name)}."]
-            elif kind == "env" and is_secret(name, value):
+            elif kind == "env" and is_likely_secret(name, value):
                 groups["env"].append(f"# TODO: set {name} on the runner.")
             elif kind == "env":
                 groups["env"] += _marked(f"{name}: ", value)
