@@ -82,6 +82,40 @@ def test_a_narrower_resume_keeps_the_other_results_and_runs_only_its_own(repo):
     assert len(repo.run("--resume")[1]) == 3
 
 
+def test_a_dry_run_of_resume_says_which_kept_score_fails_todays_gate(repo):
+    repo.commit({MASTER: config("alpha", "tp: 8, conc-list: [32]"), SCRIPT: scoring(gsm8k=0.92)})
+    [eval_id] = repo.run("alpha", "--evals-only")[1]
+    assert "gate" not in repo.cli("run", "--resume", "--dry-run").err
+    repo.write({SETTINGS: "accuracy: { default: { gsm8k: 0.95 } }"})
+    [stored] = repo.path.glob("runs/*/points/*/result.json")
+    before = stored.read_text()
+    done = repo.cli("run", "--resume", "--dry-run")
+    assert f"{eval_id} is kept, and fails today's gate" in done.err
+    assert (done.code, stored.read_text()) == (0, before)
+
+
+def test_a_bare_resume_leaves_out_the_concurrencies_that_the_config_has_dropped(repo):
+    repo.commit({MASTER: small("alpha", "tp: 1, conc-list: [1, 2, 4]")})
+    repo.run("alpha", "--output", "runs/a")
+    next(repo.path.glob("runs/a/points/*c4*/result.json")).unlink()
+    repo.commit({MASTER: small("alpha", "tp: 1, conc-list: [1, 8]")})
+    assert f"leaving out {C2}, " in repo.cli("run", "--resume", "--dry-run").err
+    code, results = repo.run("--resume")
+    assert (code, list(results), servers_started(repo)) == (0, [C1], 1)
+    assert [row["conc"] for row in json.loads(repo.read("runs/a/agg_bmk.json"))] == [1]
+    # What was measured is not lost.
+    repo.commit({MASTER: small("alpha", "tp: 1, conc-list: [1, 2]")})
+    assert (repo.run("alpha", "--resume")[0], servers_started(repo)) == (0, 1)
+    assert [row["conc"] for row in json.loads(repo.read("runs/a/agg_bmk.json"))] == [1, 2]
+
+
+def test_resume_refuses_a_run_whose_concurrencies_are_all_gone(repo):
+    repo.run(C1)
+    repo.commit({MASTER: small("alpha", "tp: 1, conc-list: [8]")})
+    done = repo.cli("run", "--resume")
+    assert (done.code, "no longer have any of the run's concurrencies" in done.err) == (2, True)
+
+
 def test_resume_refuses_a_run_whose_config_is_gone(repo):
     repo.run(C1)
     repo.commit({MASTER: small("beta")})

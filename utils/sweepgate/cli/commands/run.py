@@ -20,7 +20,7 @@ from sweepgate.results.history import History
 from sweepgate.results.records import Result
 from sweepgate.run.drivers import driver_of
 from sweepgate.run.preflight import dry_run_plan
-from sweepgate.run.resuming import at_work_tree, standing_in, with_the_rest
+from sweepgate.run.resuming import at_work_tree, failing_scores, standing_in, with_the_rest
 from sweepgate.run.reuse import Reuse
 from sweepgate.run.run_warnings import run_warnings
 from sweepgate.run.sharing import needs_fresh_server
@@ -91,7 +91,9 @@ def run(args: argparse.Namespace) -> int:
         _show_dry_run(args, project, selected, reuse, resumed)
         return 0
 
-    plan = with_the_rest(selected, resumed.plan(), source) if resumed else selected
+    plan = selected
+    if resumed and selection_from(args) != Selection():
+        plan = with_the_rest(selected, resumed.plan(), source)
     of_this_run = {
         "unselected": frozenset(task.id for task in plan.tasks) - {task.id for task in selected.tasks},
         "follows_work_tree": _follows_work_tree(args, resumed),
@@ -108,7 +110,12 @@ def _plan_to_run(args: argparse.Namespace, project: Project, resumed: RunFolder 
         return plan_from(args, project, to_run=True)
     stored = resumed.plan()
     if resumed.follows_work_tree():
-        return at_work_tree(stored, project)
+        plan = at_work_tree(stored, project)
+        still_planned = {task.id for task in plan.tasks}
+        for task in stored.tasks:
+            if task.id not in still_planned:
+                say(f"note: leaving out {task.id}, whose concurrency its config no longer has")
+        return plan
     if stored.commit and source_of(project, stored) is not project:
         say(f"note: the run goes on with the files of {short_commit(stored.commit)}; name a selection to use today's")
     return stored
@@ -126,8 +133,10 @@ def _show_dry_run(
 ) -> None:
     resolved = dry_run_plan(project, plan, args.backend, fresh_server=args.fresh_server)
     kept = standing_in(resumed, resolved) if resumed else set()
-    if kept:
+    if resumed and kept:
         say(f"note: keeping {len(kept)} of {len(plan.tasks)} results, which are not shown")
+        for task_id, reason in failing_scores(resumed, plan, kept, source_of(project, plan).settings).items():
+            say(f"warning: {task_id} is kept, and fails today's gate: {reason}")
 
     jobs = []
     for whole_job, all_steps in resolved:
