@@ -83,8 +83,9 @@ _PIPE = re.compile(r" (?=[|>] )")
 class Example:
     """A git repository on `main`, which is empty at first. It is the working folder while the page is followed."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, stack: ExitStack) -> None:
         self.path = path
+        self._stack = stack
         self.now = datetime(2026, 3, 2, 9, tzinfo=UTC)
         self.servers = Servers()
 
@@ -106,6 +107,10 @@ class Example:
     def add_qwen(self) -> None:
         """Commit the config `KEY` with its recipe, its runner and its changelog entry."""
         self.commit("Add Qwen3-32B on MI355X", _QWEN)
+
+    def patch(self, target: str, replacement: object) -> None:
+        """Replace a name, such as `shutil.disk_usage`, until the end of the page."""
+        self._stack.enter_context(patch(target, replacement))
 
     def wait(self, **duration: float) -> None:
         """Move the clock on, as in `wait(days=1)`."""
@@ -164,12 +169,12 @@ def _sweepgate(command: str) -> tuple[int, str]:
 def fresh_example() -> Iterator[Example]:
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve()
-        example = Example(home / "benchmarks")
+        example = Example(home / "benchmarks", stack)
         example.path.mkdir()
         stack.enter_context(chdir(example.path))
         stack.enter_context(patch.dict(os.environ, _environment(home), clear=True))
         for target, replacement in (_fixed_surroundings(example) | example.servers.stand_ins()).items():
-            stack.enter_context(patch(target, replacement))
+            example.patch(target, replacement)
         example.run("git init -qb main")
         yield example
 
