@@ -4,6 +4,7 @@ from shown_output.example import KEY, MASTER, Example
 
 
 def prepare(example: Example) -> None:
+    example.write({".gitignore": "runs/\n"})
     example.add_qwen()
     example.run(f"sweepgate run {KEY} --output runs/monday")
     example.replace(MASTER, "[4, 8, 16]", "[4, 8, 16, 32]")
