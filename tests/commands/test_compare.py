@@ -74,10 +74,9 @@ def test_new_missing_invalid_and_ambiguous_points_are_listed_across_old_and_new_
         ROW | newer | {"conc": conc, "tput_per_gpu": value} for conc, value in ((2, 1), (4, 0), (8, 1), (8, 2), (16, 1))
     ]
     found = verdict(repo, [old], [new])
-    assert (
-        "2 points not delivered; 1 point invalid or missing"
-        in repo.cli("compare", "--base", "a0.json", "--head", "b0.json").out
-    )
+    shown = repo.cli("compare", "--base", "a0.json", "--head", "b0.json").out
+    assert all(f"/tp8/c{conc}" in shown for conc in (1, 4, 8))
+    assert "Not compared: 1 point with no baseline." in shown
     names = [[name.rpartition("/")[2] for name in found[kind]] for kind in ("missing", "new", "invalid")]
     assert (names, [point["id"] for point in found["points"]]) == (
         [["c1"], ["c16"], ["c4", "c8"]],
@@ -110,7 +109,7 @@ def test_a_given_base_with_nothing_to_compare_fails_and_a_new_config_does_not(re
     done = repo.cli("compare", "--base", base, "--head", head)
     assert (done.code, "nothing could be compared" in done.err) == (1, True)
     done = repo.cli("compare", "--head", head)
-    assert (done.code, done.out.splitlines()[-1]) == (0, "Verdict: untested (no point has a baseline)")
+    assert (done.code, done.out.split(". ")[:2]) == (0, ["Verdict: untested", "There is no baseline to compare with"])
 
 
 def test_compare_names_its_baseline_and_prints_the_ab_that_settles_it(repo, tmp_path):
@@ -122,8 +121,8 @@ def test_compare_names_its_baseline_and_prints_the_ab_that_settles_it(repo, tmp_
     )
     repo.run("alpha", "--output", tmp_path / "head")
 
-    done = repo.cli("compare", "--head", tmp_path / "head")
-    assert (done.code, done.out.splitlines()[-1].split()[:2]) == (1, ["Verdict:", "worse"])
+    done = repo.cli("compare", "--head", tmp_path / "head", "--details")
+    assert (done.code, done.out.split()[:2]) == (1, ["Verdict:", "worse."])
     [baseline] = [line.split() for line in done.out.splitlines() if line.startswith(name)]
     assert baseline[1:3] == [main[:12], f"{name[:4]}-{name[4:6]}-{name[6:8]}"]
     assert " ".join(baseline[4:]) == "image: example/server:v1, then example/server:v2"

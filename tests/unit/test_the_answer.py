@@ -1,11 +1,21 @@
 """What the answer says, whichever way it is shown."""
 
+import shlex
 from pathlib import Path
 
+import pytest
+
+from helpers import MASTER, config
 from made_up import curve, eval_result, measurement, nights, plan_of, point_result, run, score
+from sweepgate.base.git import Git
+from sweepgate.config.project import Project
 from sweepgate.config.settings import Margins
+from sweepgate.config.tree import Tree
 from sweepgate.render.answer import answer_of
+from sweepgate.results.folder import RunFolder
 from sweepgate.results.fresh_runs import fresh_run
+from sweepgate.selection.planner import make_plan
+from sweepgate.selection.selection import Selection
 from sweepgate.verdict.judge import judge
 
 NOISE = (1.0, 1.002, 0.998)
@@ -118,3 +128,17 @@ def test_history_that_could_not_be_used_is_said():
 
 def test_results_that_left_no_timing_have_an_unknown_cost_and_not_one_of_zero():
     assert answer_to(point_result()).cost == "Measuring 1 point or eval left no timing, so its cost is unknown."
+
+
+@pytest.mark.parametrize("of_folder", [False, True])
+@pytest.mark.parametrize("task", ["alpha/8k1k/tp8/c16", "alpha/8k1k/tp8/c16/eval", "alpha/8k1k/tp8/c4/eval"])
+def test_the_command_selects_the_failed_task_and_no_other(repo, task, of_folder):
+    repo.commit({MASTER: config("alpha", "tp: 8, conc-list: [4, 16, 160]")})
+    plan, _ = make_plan(Project(Tree(Git(repo.path))), Selection(patterns=["alpha", task]))
+    RunFolder(repo.path / "run").save_plan(plan)
+    found = answer_of([fresh_run(plan, [], "head", Path("run") if of_folder else None)])
+    repo.commit({MASTER: config("beta")})
+
+    commands = {failure.subject: failure.command for line in found.lines for failure in line.failures}
+    _, _, *selection = shlex.split(commands[task])
+    assert repo.planned(*selection) == [task]

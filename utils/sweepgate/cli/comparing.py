@@ -1,20 +1,22 @@
 """The options and output of every command that gives a verdict."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from sweepgate.base.findings import each, usage_error
+from sweepgate.cli.answering import show_answer
 from sweepgate.cli.console import report, say
-from sweepgate.cli.terminal import print_json, print_table
+from sweepgate.cli.terminal import print_json
 from sweepgate.config.project import Project
 from sweepgate.config.settings import Margins
 from sweepgate.inferencex.reading import read_path
-from sweepgate.render.tables import markdown_sections
-from sweepgate.render.verdicts import comparison_tables, headline, markdown_heading
+from sweepgate.render.answer import answer_of
+from sweepgate.render.curve_table import curve_table, failure_table
+from sweepgate.render.verdicts import comparison_tables
 from sweepgate.results.history import History
 from sweepgate.results.history_search import runs_before
 from sweepgate.results.runs import Run
-from sweepgate.verdict.comparison import Comparison
 from sweepgate.verdict.judge import Judgement, judge
 from sweepgate.verdict.metrics import METRICS
 
@@ -73,15 +75,23 @@ def judge_with_history(head: list[Run], base: list[Run], history: History, margi
     return judge(head, margins, base=base, history=past)
 
 
-def show_comparison(comparison: Comparison, style: str) -> None:
-    if style == "json":
+def show_judgement(
+    args: argparse.Namespace,
+    head: list[Run],
+    judgement: Judgement,
+    history: History,
+    hint: str,
+    paid_base: Sequence[Run] = (),
+) -> None:
+    """`hint` says how to see the details. `paid_base` was measured for this comparison, and is part of its cost."""
+    comparison = judgement.comparison
+    if args.format == "json":
         print_json(comparison.as_data())
-    elif style == "markdown":
-        print(markdown_heading(comparison) + markdown_sections(comparison_tables(comparison)))
-    else:
-        for table in comparison_tables(comparison).values():
-            print_table(table)
-        print(f"Verdict: {headline(comparison)}")
+        return
+    answer = answer_of(head, judgement, base=paid_base, history_faults=history.warnings)
+    details = {"Failures": failure_table(answer)} | comparison_tables(comparison)
+    curves = curve_table(answer, head, comparison)
+    show_answer(answer, curves, details, args.format, unfold=args.details, hint=hint)
 
 
 def say_nothing_was_compared() -> None:

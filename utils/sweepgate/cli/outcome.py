@@ -1,40 +1,82 @@
 """Shows a finished run."""
 
-from sweepgate.base.findings import Place
-from sweepgate.cli.console import say
-from sweepgate.cli.terminal import print_json, print_table
+from sweepgate.base.findings import Finding, InputError, Place
+from sweepgate.cli.answering import show_answer
+from sweepgate.cli.console import report, say
+from sweepgate.cli.terminal import print_json
+from sweepgate.config.project import Project
+from sweepgate.render.answer import answer_of
 from sweepgate.render.costs import spent_text
+from sweepgate.render.curve_table import curve_table, failure_table
 from sweepgate.render.results import accuracy_table, speed_table
 from sweepgate.render.server_metrics import server_table_of_results
-from sweepgate.results.costs import hours_spent
+from sweepgate.render.verdicts import comparison_tables
 from sweepgate.results.folder import RunFolder
-from sweepgate.results.records import Failure
+from sweepgate.results.fresh_runs import fresh_run
+from sweepgate.results.history import History
+from sweepgate.results.history_search import runs_before
+from sweepgate.results.records import Failure, Result
+from sweepgate.results.runs import Run
+from sweepgate.verdict.judge import Judgement, judge
+
+_HINT = "Every point is in `sweepgate report`. With --details they are printed here."
 
 
-def show_results(folder: RunFolder, style: str) -> int:
-    """Print the results, and their notes and failures on standard error. Returns 0 if all are ok, or else 1."""
+def show_results(folder: RunFolder, style: str, project: Project | None = None, *, unfold: bool = False) -> int:
+    """Print the answer, or the results as JSON. Returns 0 if all are ok, or else 1, whatever the verdict.
+
+    With a `project`, the run is judged against its history. Each note and failure goes to standard error first.
+    """
     results = folder.results()
-    if style == "json":
-        stored = [result.as_data() for result in results]
-        print_json({"version": 1, "folder": str(folder.path), "results": stored})
-    else:
-        print_table(speed_table(results), style)
-        print_table(server_table_of_results(results), style)
-        print_table(accuracy_table(results), style)
-
+    run = fresh_run(folder.plan(), results, str(folder.path), folder.path)
     for result in results:
         for note in result.notes:
             say(f"note: {result.id}: {note}")
         if result.failure:
             say(f"{result.id}: {result.status}: {result.failure.summary}")
             _show_evidence(result.failure, folder)
-    spent = hours_spent(results, folder.plan())
-    if spent.reused:
-        say(spent_text(spent))
+
+    if style == "json":
+        stored = [result.as_data() for result in results]
+        print_json({"version": 1, "folder": str(folder.path), "results": stored})
+        if run.spent and run.spent.reused:
+            say(spent_text(run.spent))
+    else:
+        _show_answer(run, results, style, project, unfold)
     say(f"Results are in {folder.path}")
 
     all_ok = all(result.status == "ok" for result in results)
     return 0 if all_ok else 1
+
+
+def _show_answer(run: Run, results: list[Result], style: str, project: Project | None, unfold: bool) -> None:
+    judgement, faults = _against_history(run, project) if project else (None, [])
+    report(faults)
+    answer = answer_of([run], judgement, history_faults=faults)
+    comparison = judgement.comparison if judgement else None
+
+    details = {
+        "Speed": speed_table(results),
+        "Server metrics": server_table_of_results(results),
+        "Accuracy": accuracy_table(results),
+        "Failures": failure_table(answer),
+    }
+    if comparison:
+        details |= comparison_tables(comparison)
+    show_answer(answer, curve_table(answer, [run], comparison), details, style, unfold=unfold, hint=_HINT)
+
+
+def _against_history(run: Run, project: Project) -> tuple[Judgement | None, list[Finding]]:
+    """The judgement, if history has a baseline, and what was wrong with history. The results stand without it."""
+    try:
+        history = History.of(project)
+        past = runs_before(history, [run])
+    except InputError as error:
+        return None, [finding.as_warning() for finding in error.findings]
+    except OSError as error:
+        return None, [Place(str(error.filename or "")).warning("history", error.strerror or str(error))]
+    judgement = judge([run], project.settings.margins, history=past)
+    return judgement if judgement.has_baseline else None, history.warnings
 
 
 def _show_evidence(failure: Failure, folder: RunFolder) -> None:

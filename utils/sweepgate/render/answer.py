@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sweepgate.base.findings import count
+from sweepgate.base.findings import Finding, count
 from sweepgate.render.answer_lines import Line, listed, shown_lines
 from sweepgate.render.caveats import comparison_caveats, history_caveats
 from sweepgate.render.costs import spent_text
@@ -27,6 +27,7 @@ _FATES = {
     "better": ("got better", "got better"),
     "equivalent": ("is within the margins", "are within the margins"),
 }
+UNDECIDED = "Undecided means that these runs neither show a change beyond the margin nor rule one out."
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def answer_of(
     judgement: Judgement | None = None,
     *,
     base: Sequence[Run] = (),
-    history_faults: Sequence[str] = (),
+    history_faults: Sequence[str | Finding] = (),
 ) -> Answer:
     """Without a judgement, it still answers for failures and cost.
 
@@ -72,6 +73,8 @@ def answer_of(
 
     caveats = history_caveats(history_faults)
     if comparison:
+        if "inconclusive" in fates_of(comparison, curves).values():
+            caveats.append(UNDECIDED)
         caveats += comparison_caveats(comparison)
 
     about_curves = _about_curves(judgement, curves)

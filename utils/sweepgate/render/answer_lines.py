@@ -29,8 +29,8 @@ class Line:
     curve: str = ""
     # Of a curve: the figures in `text`, worst first.
     changes: tuple[Change, ...] = ()
-    # Of failures: all that failed in this way. The log, its telling line and the command are those of the first.
-    ids: tuple[str, ...] = ()
+    # Of failures: a line for each that failed in this way. The log, its telling line and the command are the first's.
+    failures: tuple["Line", ...] = ()
     quote: str | None = None
     log: str | None = None
     command: str | None = None
@@ -38,6 +38,10 @@ class Line:
     @property
     def label(self) -> str:
         return _LABELS[self.kind]
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(failure.subject for failure in self.failures)
 
     def __str__(self) -> str:
         return ": ".join(part for part in (self.label, self.subject, self.text) if part)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sweepgate.base.findings import count
+from sweepgate.base.findings import Finding, count
 from sweepgate.render.answer_lines import shortened
 from sweepgate.verdict.comparison import Comparison
 from sweepgate.verdict.metrics import METRICS
@@ -10,12 +10,18 @@ from sweepgate.verdict.metrics import METRICS
 _MOST_OF_A_KIND = 2
 
 
-def history_caveats(faults: Sequence[str]) -> list[str]:
-    distinct = list(dict.fromkeys(faults))
+def history_caveats(faults: Sequence[str | Finding]) -> list[str]:
+    distinct = list(dict.fromkeys(_as_text(fault) for fault in faults))
     if not distinct:
         return []
     caveat = f"History could not be used in full: {shortened(distinct[0]).removesuffix('.')}"
     return [_with_rest(caveat, len(distinct) - 1, "more fault")]
+
+
+def _as_text(fault: str | Finding) -> str:
+    if isinstance(fault, str):
+        return fault
+    return f"{fault.file}: {fault.message}" if fault.file else fault.message
 
 
 def comparison_caveats(comparison: Comparison) -> list[str]:

@@ -39,7 +39,7 @@ def each_failure(head: Sequence[Run], comparison: Comparison | None) -> dict[str
     lost = comparison.lost if comparison else {}
     for name, why in lost.items():
         if why not in problems:
-            failures.setdefault(name, Line("failed", name, why, curve=curve_of(name), ids=(name,)))
+            failures.setdefault(name, Line("failed", name, why, curve=curve_of(name)))
     return failures
 
 
@@ -54,7 +54,6 @@ def _failure(measurement: Measurement, run: Run) -> Line:
         measurement.id,
         measurement.problem.removeprefix("failed: "),
         curve=measurement.curve,
-        ids=(measurement.id,),
         quote=shortened(measurement.quote) if measurement.quote else None,
         log=run.logs.get(measurement.id),
         command=_reproducing_command(measurement, run),
@@ -89,4 +88,4 @@ def _as_one(group: list[Line]) -> Line:
     if len(group) > 1:
         noun = "more eval" if is_eval(first.subject) else "more point"
         text += f" Likewise {count(len(group) - 1, noun)}."
-    return replace(first, text=text, ids=tuple(failure.subject for failure in group))
+    return replace(first, text=text, failures=tuple(group))

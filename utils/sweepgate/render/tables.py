@@ -1,7 +1,7 @@
 """Tables as plain cells, so that the terminal and Markdown show the same thing."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sweepgate.base.findings import Finding, Place, count
@@ -16,6 +16,9 @@ _MARKDOWN_SYNTAX = re.compile(
     re.VERBOSE,
 )
 _ZERO_WIDTH_SPACE = "&#8203;"
+_UNFINISHED_ENTITY = re.compile(r"&#?\d*$")
+FOLD_START = "<details>"
+FOLD_END = "</details>"
 _NO_LIMIT = 10**9
 _LONGEST_CELL = 1000
 _LONGEST_TITLE = 200
@@ -27,6 +30,15 @@ def plain(text: object) -> str:
     """Text that Markdown shows as typed, on one line, with no markup, link or mention."""
     one_line = " ".join(str(text).split())
     return _MARKDOWN_SYNTAX.sub(_as_entity, one_line)
+
+
+def plain_within(text: str, most_bytes: int) -> str:
+    """As `plain`, and cut short if need be. An escaped character takes up to 12 bytes, and is never cut in two."""
+    escaped = plain(text)
+    if len(escaped.encode()) <= most_bytes:
+        return escaped
+    start = escaped.encode()[: most_bytes - len("...")].decode(errors="ignore")
+    return _UNFINISHED_ENTITY.sub("", start) + "..."
 
 
 def _as_entity(match: re.Match[str]) -> str:
@@ -73,20 +85,38 @@ def _markdown_row(cells: list[str]) -> str:
 
 
 def markdown_sections(sections: Mapping[str, Table], most_bytes: int = _NO_LIMIT) -> str:
-    """Titled tables within a size limit. Empty ones are left out.
+    """Tables under headings, within a size limit. Empty ones are left out."""
+    return _titled_tables(sections, most_bytes, _under_heading)
 
-    The shortest table is laid out first, with an equal share of the room. What it does not use goes to the others.
+
+def markdown_folds(sections: Mapping[str, Table], most_bytes: int = _NO_LIMIT) -> str:
+    """As `markdown_sections`, with each table folded away under its title."""
+    return _titled_tables(sections, most_bytes, folded)
+
+
+def _under_heading(title: str, markdown: str) -> str:
+    return f"### {plain(title[:_LONGEST_TITLE])}\n\n{markdown}"
+
+
+def folded(title: str, markdown: str) -> str:
+    """GitHub reads Markdown inside HTML only between blank lines."""
+    return f"{FOLD_START}<summary>{plain(title[:_LONGEST_TITLE])}</summary>\n\n{markdown}\n\n{FOLD_END}"
+
+
+def _titled_tables(sections: Mapping[str, Table], most_bytes: int, with_title: Callable[[str, str], str]) -> str:
+    """The shortest table is laid out first, with an equal share of the room. What it does not use goes to the others.
+
     So short tables stay whole, and the long ones share the rest.
     """
     titles = [title for title, table in sections.items() if table.rows]
-    shortest_first = sorted(titles, key=lambda title: len(sections[title].markdown()))
+    shortest_first = sorted(titles, key=lambda title: len(sections[title].markdown(most_bytes)))
 
     texts: dict[str, str] = {}
     room = most_bytes
     for title in shortest_first:
-        heading = f"### {plain(title[:_LONGEST_TITLE])}\n\n"
         share = room // (len(titles) - len(texts))
-        texts[title] = heading + sections[title].markdown(share - len(heading) - 2)
+        around = len(with_title(title, "").encode()) + 2
+        texts[title] = with_title(title, sections[title].markdown(share - around))
         room -= len(texts[title].encode()) + 2
     return "\n\n".join(texts[title] for title in titles)
 

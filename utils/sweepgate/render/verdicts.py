@@ -6,7 +6,7 @@ from datetime import UTC
 
 from sweepgate.base.findings import count
 from sweepgate.render.origins import ORIGIN_HEADING
-from sweepgate.render.tables import Table, plain
+from sweepgate.render.tables import Table
 from sweepgate.verdict.comparison import VERDICTS, Baseline, Change, Comparison, Moment, NoiseSource, TradeOff, Trend
 from sweepgate.verdict.metrics import METRICS
 from sweepgate.verdict.statistics import MOST_REPEATS
@@ -49,13 +49,6 @@ def against(comparison: Comparison) -> str:
     if len(baselines) == 1:
         return f"The baseline is {name}."
     return f"The baseline is from {len(baselines)} runs, of which the newest is {name}."
-
-
-def markdown_heading(comparison: Comparison) -> str:
-    text = f"## Verdict: {plain(headline(comparison))}\n\n"
-    if comparison.baselines:
-        text += f"{plain(against(comparison))}\n\n"
-    return text
 
 
 def _failures(comparison: Comparison) -> list[str]:

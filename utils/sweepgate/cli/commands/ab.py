@@ -4,6 +4,7 @@ import argparse
 
 from sweepgate.base.arguments import positive, setting
 from sweepgate.base.findings import usage_error
+from sweepgate.cli.answering import add_details
 from sweepgate.cli.comparing import (
     add_history,
     add_margins,
@@ -12,7 +13,7 @@ from sweepgate.cli.comparing import (
     margins_from,
     read_runs,
     say_nothing_was_compared,
-    show_comparison,
+    show_judgement,
 )
 from sweepgate.cli.console import report, say
 from sweepgate.cli.experiment import add_experiment_options, lab_from, variant
@@ -50,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_margins(parser)
     add_history(parser)
     add_format(parser)
+    add_details(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -73,10 +75,12 @@ def run(args: argparse.Namespace) -> int:
             lab.warn_of_unused_images(selected)
         base_folders, head_folders = run_ab(lab, base_plan, head_plan, args.repeats)
 
-    judgement = judge_with_history(read_runs(head_folders), read_runs(base_folders), history, margins)
+    head_runs, base_runs = read_runs(head_folders), read_runs(base_folders)
+    judgement = judge_with_history(head_runs, base_runs, history, margins)
     comparison = judgement.comparison
     say(f"The runs are in {lab.folder}; `sweepgate report` draws them.")
-    show_comparison(comparison, args.format)
+    hint = "Every point, interval and note is in `sweepgate report`. With --details they are printed here."
+    show_judgement(args, head_runs, judgement, history, hint, paid_base=base_runs)
     if not comparison.curves:
         say_nothing_was_compared()
         return 1

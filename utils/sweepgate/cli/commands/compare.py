@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from sweepgate.cli.answering import add_details
 from sweepgate.cli.comparing import (
     add_history,
     add_margins,
@@ -11,7 +12,7 @@ from sweepgate.cli.comparing import (
     margins_from,
     read_runs,
     say_nothing_was_compared,
-    show_comparison,
+    show_judgement,
 )
 from sweepgate.cli.console import say
 from sweepgate.cli.terminal import add_format
@@ -43,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_margins(parser)
     add_history(parser)
     add_format(parser)
+    add_details(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -51,8 +53,9 @@ def run(args: argparse.Namespace) -> int:
     head = read_runs(args.head)
     base = read_runs(args.base or [])
 
-    comparison = judge_with_history(head, base, history, margins_from(args, project)).comparison
-    show_comparison(comparison, args.format)
+    judgement = judge_with_history(head, base, history, margins_from(args, project))
+    comparison = judgement.comparison
+    show_judgement(args, head, judgement, history, "Add --details for every point, interval and note.")
     if base and not (comparison.curves or comparison.same_measurement):
         say_nothing_was_compared()
         return 1

@@ -156,7 +156,7 @@ def _run(context: _Context) -> int:
         output=context.output,
         progress=TerminalProgress(),
     )
-    return show_results(folder, "table")
+    return show_results(folder, "table", unfold=True)
 
 
 def _run_pairs(context: _Context, plan: Plan, pairing: Pairing) -> int:
@@ -170,7 +170,7 @@ def _run_pairs(context: _Context, plan: Plan, pairing: Pairing) -> int:
         output=context.output,
         progress=TerminalProgress(),
     )
-    codes = [show_results(folder, "table") for folder in folders]
+    codes = [show_results(folder, "table", unfold=True) for folder in folders]
     return max(codes, default=0)
 
 

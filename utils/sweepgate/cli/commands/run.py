@@ -2,6 +2,7 @@ import argparse
 from pathlib import Path
 
 from sweepgate.base.arguments import positive
+from sweepgate.cli.answering import add_details
 from sweepgate.cli.console import report, say
 from sweepgate.cli.outcome import show_results
 from sweepgate.cli.reusing import reuse_from
@@ -72,6 +73,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_run_options(parser)
     add_format(parser)
+    add_details(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -101,7 +103,7 @@ def run(args: argparse.Namespace) -> int:
     options = options_from(args, resume=args.resume, parallel=args.parallel).model_copy(update=of_this_run)
     output = output or new_run_path(project.home_of("runs"))
     folder = run_plan(project, plan, output, options, TerminalProgress(), export, reuse)
-    return show_results(folder, args.format)
+    return show_results(folder, args.format, project, unfold=args.details)
 
 
 def _plan_to_run(args: argparse.Namespace, project: Project, resumed: RunFolder | None) -> Plan:

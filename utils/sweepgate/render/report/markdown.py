@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+from sweepgate.render.answer import Answer, answer_of
+from sweepgate.render.answer_layout import markdown_page
+from sweepgate.render.curve_table import curve_table, failure_table
 from sweepgate.render.origins import with_origins
 from sweepgate.render.report.points import (
     TRAFFIC_HEADINGS,
@@ -14,21 +17,19 @@ from sweepgate.render.report.points import (
 )
 from sweepgate.render.results import REPLAY_HEADINGS, SPEED_HEADINGS, replay_cells, speed_cells
 from sweepgate.render.server_metrics import server_sections
-from sweepgate.render.tables import Table, markdown_sections
-from sweepgate.render.verdicts import comparison_tables, markdown_heading
+from sweepgate.render.tables import Table
+from sweepgate.render.verdicts import comparison_tables
 from sweepgate.results.runs import Measurement, Run
 from sweepgate.verdict.judge import Judgement
 
 
-def render_markdown(head: Sequence[Run], judgement: Judgement | None) -> str:
+def render_markdown(head: Sequence[Run], judgement: Judgement | None, answer: Answer | None = None) -> str:
+    """Pass `answer` where there is more to it than the head and the judgement tell, such as faults of history."""
+    answer = answer or answer_of(head, judgement)
     measurements = shown_measurements(head)
-    failures = []
-    for measurement in measurements:
-        if measurement.problem:
-            failures.append((measurement.id, measurement.problem))
     notes = [(measurement.curve, note) for measurement, note in curve_notes(measurements)]
 
-    sections = {"Failures": Table(("Point", "Cause"), failures)}
+    sections = {"Failures": failure_table(answer)}
     if judgement:
         sections |= comparison_tables(judgement.comparison)
         del sections["Reused"]  # the tables of speed and accuracy name each origin
@@ -42,8 +43,8 @@ def render_markdown(head: Sequence[Run], judgement: Judgement | None) -> str:
     sections["Accuracy"] = reported_score_table(measurements)
     sections |= server_sections(measurements, judgement.base if judgement else [])
 
-    heading = markdown_heading(judgement.comparison) if judgement else ""
-    return heading + markdown_sections(sections)
+    curves = curve_table(answer, head, judgement.comparison if judgement else None)
+    return markdown_page(answer, curves, sections)
 
 
 def _speed_table(measurements: list[Measurement]) -> Table:
