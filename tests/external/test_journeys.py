@@ -99,7 +99,8 @@ def test_a_fork_bumps_an_image_rebases_and_converts_a_script(empty_repo, shell, 
 
 
 def test_a_kernel_engineer_tunes_measures_and_bisects(repo, shell):
-    find, add, measure = blocks("docs/tables.md")
+    *shown, measure, _ = blocks("docs/tables.md")
+    find, add = ("\n".join(re.findall(r"(?m)^\$ (.*)", block)) for block in shown)
     ladder, table = [2**power for power in range(16)], f"tables/dsv4_{FAMILY}.csv"
     repo.write({BASE: HEADER, MODEL: HEADER + rows("8192,1536", *ladder), BASE.replace("tuned", "untuned"): "M,N,K\n"})
     repo.write({"aiter/__init__.py": "", ".github/configs/amd-master.yaml": PACED})
