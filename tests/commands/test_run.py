@@ -76,3 +76,11 @@ def test_no_process_outlives_a_stopped_run(repo, tmp_path, number):
         run.send_signal(number)
         assert "Traceback" not in run.communicate()[1]
     assert eventually(lambda: not repo.strays())
+
+
+@pytest.mark.parametrize("command", ["run alpha", "ab alpha --head-env FAST=1 --repeats 1"])
+def test_git_ignores_runs_also_if_the_first_one_was_given_a_name(repo, command):
+    repo.commit({MASTER: small("alpha", "tp: 1, conc-list: [1]")})
+    done = repo.cli(*command.split(), "--output", "runs/before")
+    assert (repo.path / "runs/before").is_dir(), done.err
+    assert repo.git("status", "--porcelain") == ""

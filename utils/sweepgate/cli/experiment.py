@@ -37,10 +37,8 @@ def variant(ref: str | None, image: str | None = None, env: Sequence[tuple[str, 
 
 
 def lab_from(args: argparse.Namespace, project: Project, question: object) -> AbstractContextManager[Lab]:
-    if args.output:
-        folder = args.output
-    elif args.resume:
+    if args.resume and not args.output:
         folder = latest_run_path(project.home_of("runs"))
     else:
-        folder = new_run_path(project.home_of("runs"))
+        folder = new_run_path(project.home_of("runs"), args.output)
     return open_lab(project, folder, question, options_from(args, resume=args.resume), TerminalProgress())

@@ -33,12 +33,13 @@ class _Source(Model):
     work_tree: bool
 
 
-def new_run_path(root: Path) -> Path:
-    """A fresh name under `runs/`, a folder that git is told to ignore."""
+def new_run_path(root: Path, named: Path | None = None) -> Path:
+    """The folder that the user named, or else a fresh name under `runs/`. Git is told to ignore a new `runs/`."""
     runs = root / "runs"
-    if not runs.exists():
+    path = named or runs / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    if not runs.exists() and runs.resolve() in path.resolve().parents:
         write_atomically(runs / ".gitignore", "*\n")
-    return runs / f"{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+    return path
 
 
 def latest_run_path(root: Path) -> Path:

@@ -101,7 +101,7 @@ def run(args: argparse.Namespace) -> int:
         "follows_work_tree": _follows_work_tree(args, resumed),
     }
     options = options_from(args, resume=args.resume, parallel=args.parallel).model_copy(update=of_this_run)
-    output = output or new_run_path(project.home_of("runs"))
+    output = new_run_path(project.home_of("runs"), output)
     folder = run_plan(project, plan, output, options, TerminalProgress(), export, reuse)
     return show_results(folder, args.format, project, unfold=args.details)
 
