@@ -106,6 +106,18 @@ def test_every_planned_point_needs_a_good_result(sweep, github):
     assert "Sweep passed" in (sweep.folder / "STEP_SUMMARY").read_text()
 
 
+def test_points_are_not_exported_while_the_job_of_their_eval_has_not_reported(sweep):
+    sweep.repo.commit({MASTER: small("alpha", accuracy={"threshold": 0.5}) + small("beta")})
+    sweep.pull("non-canary-full-sweep-enabled")
+    sweep.plan()
+    sweep.deliver(FIRST, SECOND)
+    assert (sweep.finish(), exported(sweep)) == (FAILURE, [])
+
+    sweep.deliver()
+    assert sweep.finish() == SUCCESS
+    assert [row["conc"] for row in exported(sweep)] == [1, 2]
+
+
 def test_the_newest_attempt_wins_whatever_the_clocks_and_the_names_say(sweep):
     sweep.pull("sweep-enabled")
     sweep.plan()
