@@ -7,8 +7,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 .PHONY: demo demo-agentic test test-quick lint bench docs lock install
 
 demo: .venv/demo
-	$(BIN)/sweepgate run smollm2-fp32-cpu-transformers
-	$(BIN)/sweepgate report
+	@tools/demo/run.sh runs/demo
 
 # It needs llama.cpp's `llama-server` on PATH.
 demo-agentic: .venv/dev
