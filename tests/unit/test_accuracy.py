@@ -364,6 +364,8 @@ def test_any_other_refusal_of_chat_is_an_error(lm_eval, refusal, cause):
 def test_tasks_shots_and_the_limit_are_passed_on(lm_eval, task, shots, passed):
     lm_eval.evaluate(task=task, shots=shots, questions=40)
     assert (lm_eval.option("--num_fewshot"), lm_eval.option("--limit")) == (passed, "40")
+    # Only a task of lm-eval's own needs its index of them.
+    assert lm_eval.option("-Pm") == ("lm_eval" if task == "gpqa" else "sweepgate.measure.lm_eval_unindexed")
     assert lm_eval.option("--tasks") == ("gpqa" if task == "gpqa" else str(lm_eval.folder / "task.yaml"))
 
 

@@ -45,6 +45,8 @@ class Task:
     name: str
     # Examples in each prompt. None leaves the number to the task.
     shots: int | None
+    # Whether it is, or may name, a task that lm-eval must look up among its own.
+    needs_index: bool = True
 
 
 def write_gsm8k_task(setup: EvalSetup, lm_eval_folder: Path, questions: QuestionSet | None) -> Task:
@@ -70,7 +72,7 @@ def write_gsm8k_task(setup: EvalSetup, lm_eval_folder: Path, questions: Question
 
     path = setup.folder / "task.yaml"
     write_json(path, definition)  # JSON is YAML too
-    return Task(str(path), shots)
+    return Task(str(path), shots, needs_index=False)
 
 
 def _write_data_set(questions: QuestionSet, folder: Path) -> dict[str, Any]:
@@ -97,7 +99,8 @@ def _write_data_set(questions: QuestionSet, folder: Path) -> dict[str, Any]:
 
 
 def lm_eval_command(setup: EvalSetup, task: Task, relay_url: str) -> Command:
-    words = [sys.executable, "-Pm", "lm_eval", "run", "--log_samples"]
+    program = "lm_eval" if task.needs_index else "sweepgate.measure.lm_eval_unindexed"
+    words = [sys.executable, "-Pm", program, "run", "--log_samples"]
     words += ["--output_path", str(setup.folder)]
     words += ["--gen_kwargs", f"max_tokens={setup.answer_tokens},temperature=0"]
     words += ["--tasks", task.name]
