@@ -15,6 +15,7 @@ from sweepgate.launch.unchanged.tracing import WORKSPACE
 # In the copy's top folder. The held script writes its call there, and other files' names begin in the same way.
 HELD_FILE = ".sweepgate-held"
 
+_FOLLOWING = Path(__file__).with_name("following.sh")
 _HOLDING = Path(__file__).with_name("holding.sh")
 _SIDES = Path(__file__).with_name("sides.sh")
 # The folder itself, but not `/sgl-workspace`, `$HOME/workspace` or `/workspaces`.
@@ -34,7 +35,7 @@ def install_hold(workspace: Path, seen_at: str, script: str, hold: Hold) -> None
         tools=" ".join(sorted(hold.skipped.tools)),
     )
     library = workspace / hold.library
-    _replace(library, library.read_bytes() + b"\n" + settings + _HOLDING.read_bytes())
+    _replace(library, library.read_bytes() + b"\n" + settings + _FOLLOWING.read_bytes() + _HOLDING.read_bytes())
 
 
 def _install_watches(workspace: Path, held_file: str, script: str, hold: Hold) -> None:
@@ -45,7 +46,8 @@ def _install_watches(workspace: Path, held_file: str, script: str, hold: Hold) -
             _replace(path, with_watches(path.read_bytes(), names_by_line))
 
     # A side process may start before the library is sourced. On the first line, this leaves line numbers true.
-    (workspace / f"{HELD_FILE}.sh").write_bytes(_assignments(held_file=held_file) + _SIDES.read_bytes())
+    watching = _assignments(held_file=held_file) + _FOLLOWING.read_bytes() + _SIDES.read_bytes()
+    (workspace / f"{HELD_FILE}.sh").write_bytes(watching)
     first_words = f"source {shlex.quote(f'{held_file}.sh')}; ".encode()
     _replace(workspace / script, first_words + (workspace / script).read_bytes())
 

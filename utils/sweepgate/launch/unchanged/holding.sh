@@ -26,7 +26,7 @@ _sg_wait() {
     : >"$quiet_log"
     _sg_pids+=("$pid")
     if [[ ${_sg_followed_pids:-} == *" $pid "* ]]; then log=; fi # a side process has a log of its own
-    if [[ $log ]]; then ({ tail -s 0.1 -n +1 -F "$log" || tail -n +1 -F "$log"; } 2>/dev/null &); fi
+    if [[ $log ]]; then (_sg_follow "$log" &); fi
     (_sg_is_waiting=1 "$original" "${words[@]}") || _sg_exit_with "$pid"
 }
 

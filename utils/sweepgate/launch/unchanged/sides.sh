@@ -42,7 +42,7 @@ _sg_watch() {
     # Whoever ends the watcher means to end the process.
     trap '{ kill "$pid"; wait "$pid"; } 2>/dev/null; exit' TERM HUP
     if [[ $_sg_side && $_sg_side_log && $_sg_side_log != /dev/* ]]; then
-        ({ tail -s 0.1 -n +1 -F "$_sg_side_log" || tail -n +1 -F "$_sg_side_log"; } 2>/dev/null | _sg_label &)
+        (_sg_follow "$_sg_side_log" | _sg_label &)
     fi
     wait "$pid" 2>/dev/null
     code=$?
