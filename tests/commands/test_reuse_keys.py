@@ -1,6 +1,8 @@
 """What changes a reuse key, and what leaves it alone."""
 
+import os
 import re
+from unittest.mock import Mock
 
 import pytest
 
@@ -358,3 +360,18 @@ def test_a_launchers_branches_for_other_models_do_not_count(repo, edit, expected
     before = {"own": "v1", "other": "v1", "more": ""}
     states = [{"runners/launch_lab.sh": LAUNCHER.format(**state)} for state in (before, before | edit)]
     assert changed(repo, *states) == [expected]
+
+
+def test_a_folder_outside_is_listed_once_for_all_points(repo, tmp_path, monkeypatch):
+    """It may hold thousands of files, on a slow network's disk."""
+    folder = tmp_path / "kernels"
+    folder.mkdir()
+    (folder / "gemm.so").write_text("one")
+    repo.commit({SCRIPT: serving(before=f"export KERNELS={folder}")})
+    walk = Mock(wraps=os.walk)
+    monkeypatch.setattr(os, "walk", walk)
+    before = keys(repo)
+    assert [call.args[0] for call in walk.call_args_list].count(folder) == 1
+
+    (folder / "gemm.so").write_text("another")
+    assert set(keys(repo)).isdisjoint(before)

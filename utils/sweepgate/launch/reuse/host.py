@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from itertools import islice
@@ -37,6 +37,9 @@ _NOT_FILES = ("/dev/", "/proc/", "/sys/")
 # Weights take minutes to read.
 _MOST_BYTES_HASHED = 64 * 2**20
 
+# `listing_of`, or one that remembers its answers.
+Lister = Callable[[Path], list[object]]
+
 
 def host_variables(inherited: Mapping[str, str], words_of_code: Collection[str]) -> dict[str, str]:
     """Those of the inherited variables that an engine reads, or that the job's code names. No secret is among them."""
@@ -57,7 +60,9 @@ def is_log(path: str) -> bool:
     return path.endswith(_ENDINGS_OF_LOGS)
 
 
-def host_files(names: Iterable[str], given_to_server: Container[str], root: Path, site: Site) -> dict[str, object]:
+def host_files(
+    names: Iterable[str], given_to_server: Container[str], root: Path, site: Site, list_folder: Lister
+) -> dict[str, object]:
     """The state of each of these files that this machine has. A folder counts only if the server is given it."""
     states: dict[str, object] = {}
     for name in names:
@@ -67,11 +72,11 @@ def host_files(names: Iterable[str], given_to_server: Container[str], root: Path
         if os.path.isfile(path):
             states[name] = state_of(path)
         elif name in given_to_server and len(path.parts) > 2 and not _WORKING_FOLDER.search(path.name):
-            states[name] = _listing_of(path)
+            states[name] = list_folder(path)
     return {name: state for name, state in states.items() if state}
 
 
-def mounted_files(site: Site) -> dict[str, object]:
+def mounted_files(site: Site, list_folder: Lister) -> dict[str, object]:
     """The mounts that take the place of the image's own code: single files, and folders among Python's packages."""
     states: dict[str, object] = {}
     for mount in site.mounts if site.runs_container else ():
@@ -79,7 +84,7 @@ def mounted_files(site: Site) -> dict[str, object]:
         if os.path.isfile(outside):
             states[inside] = state_of(outside)
         elif "-packages/" in inside:
-            states[inside] = _listing_of(outside)
+            states[inside] = list_folder(outside)
     return {name: state for name, state in states.items() if state}
 
 
@@ -130,7 +135,7 @@ def _state_when(path: Path, size: int, modified: int) -> object:
     return file_digest(path)
 
 
-def _listing_of(folder: Path) -> list[object]:
+def listing_of(folder: Path) -> list[object]:
     """The size and time of each file below it. Reading them all could take long."""
     listing: list[object] = []
     for path in islice(_files_below(folder), _MOST_FILES_OF_A_FOLDER):

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 from sweepgate.config.master import Accuracy
@@ -14,6 +15,7 @@ from sweepgate.launch.reuse.code import Code, CodeReader
 from sweepgate.launch.reuse.host import (
     host_files,
     host_variables,
+    listing_of,
     local_files,
     mounted_files,
     on_host,
@@ -51,6 +53,8 @@ class KeyMaker:
         self._resolver = resolver
         self._tree = resolver.tree
         self._reader = CodeReader(resolver.root, resolver.tree)
+        # The steps of a plan mostly name the same folders.
+        self._list_folder = cache(listing_of)
 
     def key_of(self, job: Job, step: Step, driver: str) -> ReuseKey:
         """`job` and `step` are settled, so the step has a client only if we measure it."""
@@ -138,7 +142,8 @@ class KeyMaker:
             written.update(launch.files or ())
         given_to_server = set(outside_paths_in("\n".join(served)))
         names = given_to_server | code.outside | set(outside_paths_in("\n".join(texts)))
-        return host_files(names - written, given_to_server, self._resolver.root, site) | mounted_files(site)
+        named_files = host_files(names - written, given_to_server, self._resolver.root, site, self._list_folder)
+        return named_files | mounted_files(site, self._list_folder)
 
     def _other_points(self, job: Job, step: Step, sites: list[Site]) -> list[object] | None:
         """A multi-node script is told all concurrencies of its job, and may size its server for the highest.
