@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from pydantic import (
@@ -89,6 +90,13 @@ class Details(Model):
     origin: Origin | None = None
 
 
+# A verdict asks for a measurement's figures again for each metric.
+@lru_cache(maxsize=10_000)
+def _without_last_digits(*figures: float | None) -> tuple[str, ...]:
+    """A change of units on the way may have cost those."""
+    return tuple(f"{figure or 0:.9g}" for figure in figures)
+
+
 class Measurement(Model):
     """One point or eval of one run."""
 
@@ -158,8 +166,7 @@ class Measurement(Model):
         ]
         if self.setup.is_replay:
             telling += [metrics.output_tokens_per_gpu_second, metrics.ttft_seconds.p90, metrics.tpot_seconds.p90]
-        # A change of units on the way may have cost the last digits.
-        return tuple(f"{figure or 0:.9g}" for figure in telling)
+        return _without_last_digits(*telling)
 
     @property
     def marks(self) -> set[Hashable]:

@@ -185,10 +185,12 @@ def _times_of_stored_heads(curve: list[PointSamples]) -> list[datetime]:
 
 def distinct(samples: list[Sample]) -> list[Sample]:
     """The valid samples, without copies. Two real runs never agree in every digit, so a copy is no rerun."""
+    valid = [sample for sample in samples if sample.metrics]
+    if len(valid) < 2:
+        return valid
     first_by_figures: dict[object, Sample] = {}
-    for sample in samples:
-        if sample.metrics:
-            first_by_figures.setdefault(sample.measurement.figures, sample)
+    for sample in valid:
+        first_by_figures.setdefault(sample.measurement.figures, sample)
     return list(first_by_figures.values())
 
 

@@ -1,9 +1,10 @@
 """The maths of a verdict, on log ratios. docs/statistics.md derives it."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import lru_cache
-from statistics import fmean, variance
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 from scipy import special
@@ -78,7 +79,13 @@ def side(interval: tuple[float, float], margin: float) -> Side:
 
 def scatter(ratios: Sequence[float]) -> Noise:
     """The noise of two or more pairs, around their own mean."""
-    return Noise(variance(ratios), len(ratios) - 1)
+    return Noise(_variance(ratios), len(ratios) - 1)
+
+
+def _variance(values: Sequence[float]) -> float:
+    """The standard library's works in exact fractions, and takes ten times as long."""
+    mean = fmean(values)
+    return math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1)
 
 
 def scatter_of_reruns(ratios: Sequence[float]) -> Noise:
@@ -121,9 +128,9 @@ def _common_noise(noises: list[Noise], most_borrowed: float) -> Noise:
     for noise in noises:
         half = noise.degrees_of_freedom / 2
         log_variances.append(math.log(max(noise.variance, _LEAST_VARIANCE)) - _log_bias(half))
-        spreads_by_chance.append(special.polygamma(1, half))
+        spreads_by_chance.append(_trigamma(half))
 
-    true_spread = variance(log_variances) - fmean(spreads_by_chance)
+    true_spread = _variance(log_variances) - fmean(spreads_by_chance)
     degrees_of_freedom = 2 * _inverse_trigamma(true_spread) if true_spread > 0 else math.inf
     if degrees_of_freedom >= most_borrowed:
         return Noise(pooled(noises).variance, most_borrowed)
@@ -135,12 +142,17 @@ def _log_bias(half_degrees_of_freedom: float) -> float:
     return float(special.digamma(half_degrees_of_freedom)) - math.log(half_degrees_of_freedom)
 
 
+def _trigamma(value: float) -> float:
+    """It is Hurwitz's zeta function at 2, which scipy works out far faster than its `polygamma`."""
+    return float(special.zeta(2, value))
+
+
 def _inverse_trigamma(value: float) -> float:
     """By bisection, as the function only falls."""
     low, high = 1e-6, 1e9
     for _ in range(60):
         middle = math.sqrt(low * high)
-        if special.polygamma(1, middle) > value:
+        if _trigamma(middle) > value:
             low = middle
         else:
             high = middle
@@ -160,9 +172,12 @@ def false_discovery_level(p_values: Sequence[float]) -> float:
 
 def more_pairs_needed(estimate: Estimate, margin: float, alpha: float) -> int | None:
     """How many more pairs give a verdict if the mean and the noise stay as they are. None if 100 would not."""
-    for more in range(1, MOST_REPEATS):
+
+    def is_enough(more: int) -> bool:
         noise = Noise(estimate.noise.variance, estimate.noise.degrees_of_freedom + more)
         later = Estimate(estimate.mean, estimate.pairs + more, noise)
-        if side(later.interval(alpha), margin) != "unsure":
-            return more
-    return None
+        return side(later.interval(alpha), margin) != "unsure"
+
+    # Each pair narrows the interval, so once a number is enough, so is every larger one.
+    fewest = bisect_left(range(MOST_REPEATS), True, lo=1, key=is_enough)
+    return fewest if fewest < MOST_REPEATS else None
