@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 
 # Each is a module of this package, with a function `figures`.
-BENCHMARKS = ("planner", "client", "overhead", "tables", "triage", "history", "verdicts")
+BENCHMARKS = ("planner", "client", "overhead", "tables", "triage", "history", "report", "verdicts")
 
 
 def main(names: list[str]) -> int:

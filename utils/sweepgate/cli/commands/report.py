@@ -72,9 +72,12 @@ def run(args: argparse.Namespace) -> int:
         require_not_input(output, [*inputs, project.root / project.settings_file])
 
     head = read_runs(head_paths)
-    judgement = _judgement(head, read_runs(base_paths), history, margins)
+    base = read_runs(base_paths)
+    judgement = _judgement(head, base, history, margins)
     if args.format == "html":
-        text = render_html(head, judgement, runs_before(history, head, _DRAWN_RUNS), margins)
+        # Only an experiment measures its base for this comparison, so that it is part of the cost.
+        measured_base = [] if args.base else base
+        text = render_html(head, judgement, runs_before(history, head, _DRAWN_RUNS), margins, base=measured_base)
     else:
         text = render_markdown(head, judgement)
 

@@ -5,6 +5,7 @@ const SYMBOLS = ["circle", "diamond-open", "x"];
 const DASHES = ["solid", "dash", "dot", "dashdot", "longdash"];
 // With more curves than this in a chart, its legend names only each GPU, engine and precision.
 const MOST_NAMED_CURVES = 8;
+const POINT_HOVER = "%{text}<br>%{x}, %{y:,.4~r}<extra></extra>";
 
 // A colour of page.css, such as "worse", "better", "muted" or "accent". The page is drawn again when the scheme changes.
 function colour(name) {
@@ -36,6 +37,11 @@ function drawWaitingChart(canvas) {
   draw?.();
 }
 
+// Plotly is most of the file, and the answer and the tables need not wait for it to be compiled.
+function loadPlotly() {
+  if (!window.Plotly) add(document.head, "script", document.getElementById("chart-library").textContent);
+}
+
 function forgetCharts(parent) {
   chartWatcher.disconnect();
   waitingCharts.clear();
@@ -53,6 +59,7 @@ function plot(element, title, traces, xaxis, yaxis, more = {}) {
   canvas.ariaLabel = `Chart: ${title}`;
 
   waitingCharts.set(canvas, () => {
+    loadPlotly();
     const layout = { ...usualLayout(xaxis, yaxis), ...more, height };
     Plotly.newPlot(canvas, traces, layout, { displayModeBar: false, responsive: true });
   });
@@ -64,8 +71,8 @@ function usualLayout(xaxis, yaxis) {
   return {
     xaxis: { ...usualAxis, ...xaxis },
     yaxis: { ...usualAxis, ...yaxis },
-    paper_bgcolor: colour("page"),
-    plot_bgcolor: colour("page"),
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
     font: { color: colour("text"), family: "system-ui, sans-serif" },
     margin: { t: 10, r: 10, b: 50, l: 50 },
     showlegend: true,
@@ -115,7 +122,7 @@ function lookOf(series, position) {
   const index = Math.max(allSeries.indexOf(series), 0);
   return {
     mode: "lines+markers",
-    hovertemplate: "%{text}<br>%{x}, %{y:,.4~r}<extra></extra>",
+    hovertemplate: POINT_HOVER,
     line: { color: colour(`series-${index % SERIES_COLOUR_COUNT}`), width: 1.3, dash: DASHES[position % DASHES.length] },
     marker: { size: 6, symbol: SYMBOLS[Math.floor(index / SERIES_COLOUR_COUNT) % SYMBOLS.length] },
   };

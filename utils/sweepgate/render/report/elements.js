@@ -29,7 +29,7 @@ function drawInParts(parent, items, firstCount, drawItem) {
   const more = button(parent, "", () => {
     const [first] = drawNext(ITEMS_PER_CLICK);
     // The button may be gone now, and the keyboard must not lose its place.
-    first.tabIndex = -1;
+    if (first.tabIndex < 0) first.tabIndex = -1;
     first.focus();
   });
   more.className = "more";

@@ -1,4 +1,4 @@
-"""The report as one offline HTML file. Python supplies data; `page.js` draws it, and only ever as text."""
+"""The report as one offline HTML file. Python supplies data, which the scripts draw, and only ever as text."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -9,6 +9,9 @@ import jinja2
 from plotly.offline import get_plotlyjs
 
 from sweepgate.config.settings import Margins
+from sweepgate.render.answer import Answer, answer_of
+from sweepgate.render.report.csv_columns import csv_columns, csv_units
+from sweepgate.render.report.details import context_details, curve_details, detail_of, failure_details, tables_as_data
 from sweepgate.render.report.points import (
     TRAFFIC_HEADINGS,
     ShownPoint,
@@ -20,30 +23,37 @@ from sweepgate.render.report.points import (
     traffic_rows,
 )
 from sweepgate.render.server_metrics import server_sections
-from sweepgate.render.verdicts import NOISE_SOURCES, against, context_tables, headline, trend_table
+from sweepgate.render.verdicts import trend_table
 from sweepgate.results.metrics import Metrics
 from sweepgate.results.runs import WHOLE_SERVER, Measurement, Run
-from sweepgate.results.stored_metrics import as_columns
 from sweepgate.results.traffic import Traffic, place_among
-from sweepgate.verdict.comparison import Comparison
 from sweepgate.verdict.judge import Judgement
 from sweepgate.verdict.matching import PointKey
-from sweepgate.verdict.metrics import METRICS
 from sweepgate.verdict.trends import Series, find_trends, series_of
 
 _FOLDER = Path(__file__).parent
 # They become one script, in this order.
-_SCRIPTS = ("text", "elements", "tables", "charts", "trends", "page")
+_SCRIPTS = (
+    *("text", "elements", "tables", "charts", "view", "details", "controls"),
+    *("failures", "comparison", "context", "trends", "points", "best", "csv", "curves", "page"),
+)
 
 _Item = dict[str, Any]
 
 
-def render_html(head: Sequence[Run], judgement: Judgement | None, history: Sequence[Run], margins: Margins) -> str:
+def render_html(
+    head: Sequence[Run],
+    judgement: Judgement | None,
+    history: Sequence[Run],
+    margins: Margins,
+    *,
+    base: Sequence[Run] = (),
+    history_faults: Sequence[str] = (),
+) -> str:
+    """`base` and `history_faults` are as for `answer_of`."""
+    answer = answer_of(head, judgement, base=base, history_faults=history_faults)
     comparison = judgement.comparison if judgement else None
-    verdict = tone = None
-    if comparison:
-        verdict = headline(comparison)
-        tone = "worse" if comparison.fails else comparison.verdict
+    has_failures = any(line.kind == "failed" for line in answer.all_lines)
 
     commits = []
     descriptions: list[str] = []
@@ -52,7 +62,9 @@ def render_html(head: Sequence[Run], judgement: Judgement | None, history: Seque
         if run.commit:
             commits.append(run.commit[:12])
 
-    page_data = _page_data(head, comparison, history, margins)
+    page_data = _page_data(head, history, margins) | _comparison_data(answer, head, judgement)
+    page_data["failures"] = failure_details(answer, head, comparison)
+    page_data["context"] = context_details(answer, [*head, *base], comparison, history_faults)
     page_data["serverTables"] = _server_tables(head, judgement)
     # With no "<" in it, no text can end the script element that holds the data.
     data = json.dumps(page_data).replace("<", "\\u003c")
@@ -62,9 +74,9 @@ def render_html(head: Sequence[Run], judgement: Judgement | None, history: Seque
         runs=head,
         commits=list(dict.fromkeys(commits)),
         descriptions=list(dict.fromkeys(descriptions)),
-        verdict=verdict,
-        baseline=against(comparison) if comparison else None,
-        tone=tone,
+        answer=answer,
+        detail_of=detail_of,
+        tone="worse" if has_failures else answer.verdict,
         data=data,
         plotly=get_plotlyjs(),
         style=(_FOLDER / "page.css").read_text(encoding="utf-8"),
@@ -72,13 +84,9 @@ def render_html(head: Sequence[Run], judgement: Judgement | None, history: Seque
     )
 
 
-def _page_data(head: Sequence[Run], comparison: Comparison | None, history: Sequence[Run], margins: Margins) -> _Item:
+def _page_data(head: Sequence[Run], history: Sequence[Run], margins: Margins) -> _Item:
     measurements = shown_measurements(head)
     series = series_of(head, history) if history else {}
-    failures = []
-    for measurement in measurements:
-        if measurement.problem:
-            failures.append(_labels(measurement) | {"problem": measurement.problem, "quote": measurement.quote})
 
     scored = [measurement for measurement in measurements if measurement.accuracy]
     scores = reported_score_table(scored)
@@ -88,7 +96,7 @@ def _page_data(head: Sequence[Run], comparison: Comparison | None, history: Sequ
 
     notes = []
     for measurement, note in curve_notes(measurements):
-        notes.append(_labels(measurement) | {"note": note})
+        notes.append(_labels(measurement) | {"cells": (measurement.curve, note)})
 
     replays = [measurement for measurement in measurements if measurement.setup.is_replay]
     points = shown_points(measurements)
@@ -102,26 +110,26 @@ def _page_data(head: Sequence[Run], comparison: Comparison | None, history: Sequ
         "traffic": traffic,
         "trafficHeadings": (*TRAFFIC_HEADINGS, "Drawn in"),
         "panels": panels,
-        "metricTitles": _metric_titles(),
-        "failures": failures,
+        "csvUnits": csv_units(points),
         "notes": notes,
         "accuracy": accuracy,
         "accuracyHeadings": scores.headings,
-        "comparison": comparison.as_data() if comparison else None,
-        "noiseSources": NOISE_SOURCES,
-        "tables": _tables(comparison, series, margins),
+        "trendTables": tables_as_data({"Steps and drift in history": trend_table(find_trends(series, margins))}),
         "trends": _over_time(measurements, series, lambda metrics: metrics.total_tokens_per_gpu_second),
         "outputTrends": _over_time(replays, series, lambda metrics: metrics.output_tokens_per_gpu_second),
         "throughputUnit": throughput_unit(measurements).replace("/GPU", " per GPU"),
     }
 
 
-def _metric_titles() -> dict[str, str]:
-    titles = {}
-    for name, metric in METRICS.items():
-        title = metric.title if metric.is_tail else metric.title[0].upper() + metric.title[1:]
-        titles[name] = f"{title} ({'higher' if metric.higher_is_better else 'lower'} is better)"
-    return titles
+def _comparison_data(answer: Answer, head: Sequence[Run], judgement: Judgement | None) -> _Item:
+    if not judgement:
+        return {"curves": [], "basePoints": []}
+    labels_by_curve = {measurement.curve: _labels(measurement) for measurement in shown_measurements(head)}
+    base_points = []
+    for point in shown_points(judgement.base):
+        first = point.repeats[0]
+        base_points.append({"id": first.id, "curve": first.curve, "conc": first.conc, "drawn": _drawn(point)})
+    return {"curves": curve_details(answer, judgement.comparison, labels_by_curve), "basePoints": base_points}
 
 
 def _panel_titles(points: list[ShownPoint]) -> dict[str, str]:
@@ -158,41 +166,31 @@ def _labels(measurement: Measurement) -> _Item:
 
 
 def _point(point: ShownPoint) -> _Item:
-    metrics = point.metrics
     return {
         **_labels(point.repeats[0]),
-        "drawn": {
-            "throughput": metrics.total_tokens_per_gpu_second,
-            "speed": metrics.tokens_per_user_second,
-            "ttft": metrics.ttft_seconds.median,
-            "tpot": metrics.tpot_seconds.median,
-            "energy": metrics.output_token_joules,
-            **(_drawn_of_replay(metrics) if point.repeats[0].setup.is_replay else {}),
-        },
-        # For the CSV download.
-        "columns": _csv_columns(point),
+        "drawn": _drawn(point),
+        "columns": csv_columns(point),
         "repeats": len(point.repeats),
         "command": point.repeats[-1].command,
         "reusedFrom": point.reused_from,
+        "isWholeServer": point.repeats[0].setup.layout == WHOLE_SERVER,
     }
 
 
-def _drawn_of_replay(metrics: Metrics) -> _Item:
-    return {
-        "output": metrics.output_tokens_per_gpu_second,
-        "slowSpeed": metrics.p90_tokens_per_user_second,
-        "slowTtft": metrics.ttft_seconds.p90,
+def _drawn(point: ShownPoint) -> _Item:
+    metrics = point.metrics
+    drawn = {
+        "throughput": metrics.total_tokens_per_gpu_second,
+        "speed": metrics.tokens_per_user_second,
+        "ttft": metrics.ttft_seconds.median,
+        "tpot": metrics.tpot_seconds.median,
+        "energy": metrics.output_token_joules,
     }
-
-
-def _csv_columns(point: ShownPoint) -> _Item:
-    columns = as_columns(point.metrics)
-    traffic = point.repeats[0].details.traffic
-    if point.repeats[0].setup.layout == WHOLE_SERVER:
-        columns = {name.removesuffix("_per_gpu"): value for name, value in columns.items()}
-    if traffic:
-        return columns | traffic.as_asked.model_dump(exclude_none=True, by_alias=False)
-    return columns
+    if point.repeats[0].setup.is_replay:
+        drawn["output"] = metrics.output_tokens_per_gpu_second
+        drawn["slowSpeed"] = metrics.p90_tokens_per_user_second
+        drawn["slowTtft"] = metrics.ttft_seconds.p90
+    return drawn
 
 
 def _over_time(
@@ -228,16 +226,3 @@ def _server_tables(head: Sequence[Run], judgement: Judgement | None) -> list[_It
         rows = [labels[cells[0]] | {"cells": cells} for cells in table.rows]
         tables.append({"title": title, "headings": table.headings, "rows": rows})
     return tables
-
-
-def _tables(comparison: Comparison | None, series: Series, margins: Margins) -> list[_Item]:
-    """Those that are not filtered, as they are about the comparison as a whole."""
-    tables = context_tables(comparison) if comparison else {}
-    tables.pop("Drift", None)
-    tables["Steps and drift in history"] = trend_table(find_trends(series, margins))
-
-    shown = []
-    for title, table in tables.items():
-        if table.rows:
-            shown.append({"title": title, "headings": table.headings, "rows": table.rows})
-    return shown

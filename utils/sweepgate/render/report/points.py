@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import geometric_mean
 
 from sweepgate.render.origins import with_origins
@@ -21,14 +22,17 @@ class ShownPoint:
 
     repeats: list[Measurement]
 
-    @property
+    @cached_property
     def metrics(self) -> Metrics:
         """Each figure is the geometric mean of the repeats that have it."""
         values_by_column: dict[str, list[float]] = {}
         for repeat in self.repeats:
             for column, value in as_columns(repeat.metrics or Metrics()).items():
                 values_by_column.setdefault(column, []).append(value)
-        means = {column: geometric_mean(values) for column, values in values_by_column.items()}
+        means = {}
+        for column, values in values_by_column.items():
+            # The way through logarithms would change the last digits of a single figure.
+            means[column] = geometric_mean(values) if len(values) > 1 else values[0]
         return from_columns(means) or Metrics()
 
     @property

@@ -1,6 +1,7 @@
 // Draws history into `container`. `passes(item)` tells whether the reader's filters let an item with labels through.
 // The helpers of text.js, elements.js, tables.js and charts.js are at hand.
 function drawTrends(container, data, passes) {
+  for (const { title, headings, rows } of data.trendTables) table(section(container, title), headings, rows);
   const overTime = ([{ id, series }]) => ({
     x: series.map(([time]) => time),
     y: series.map(([, value]) => value),
