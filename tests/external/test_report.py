@@ -69,7 +69,8 @@ def failures():
 def browser():
     require(shutil.which("chromium"), "Chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        # Without a GPU, Chromium would emulate one, which takes most of a test's time.
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="module")

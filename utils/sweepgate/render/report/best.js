@@ -1,10 +1,14 @@
 // The best point of each GPU and engine under the reader's limits.
 
-const FIRST_RANKINGS = 4;
+const FIRST_RANKINGS = 12;
 
 // Only points of one model, workload and traffic are ranked together. Nor is a whole server ranked against one GPU.
 function rankingOf(point) {
   return point.isWholeServer ? `${data.panels[point.id]}, whole server` : data.panels[point.id];
+}
+
+function hardwareOf(point) {
+  return `${point.gpu} ${point.engine}`;
 }
 
 function limitsInWords() {
@@ -17,6 +21,10 @@ function limitsInWords() {
 function drawBest(parent, points) {
   const rankings = groups(points.filter(throughput), rankingOf);
   if (!rankings.length) return;
+  // Those with the most to choose from come first.
+  const choiceOf = ([, own]) => new Set(own.map(hardwareOf)).size;
+  rankings.sort((one, other) => choiceOf(other) - choiceOf(one));
+
   const limits = limitsInWords();
   const about = limits
     ? `The highest throughput with ${limits}.`
@@ -29,7 +37,7 @@ function drawBest(parent, points) {
 function drawRanking(element, title, points) {
   const winners = [];
   const withoutPoint = [];
-  for (const [hardware, own] of groups(points, (point) => `${point.gpu} ${point.engine}`)) {
+  for (const [hardware, own] of groups(points, hardwareOf)) {
     const [best] = own.filter(meetsLimits).sort((one, other) => throughput(other) - throughput(one));
     if (best) winners.push([hardware, best]);
     else withoutPoint.push(hardware);

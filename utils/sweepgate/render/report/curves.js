@@ -6,11 +6,11 @@ function along(x, y) {
   return (points) => ({ x: points.map(x), y: points.map(y), text: points.map(hoverText) });
 }
 
-// A dashed line across a chart, at a value of its "x" or "y" axis.
+// A dotted line across a chart, at a value of its "x" or "y" axis.
 function limitLine(name, value) {
   if (!value) return [];
   const across = name === "x" ? { yref: "paper", y0: 0, y1: 1 } : { xref: "paper", x0: 0, x1: 1 };
-  const line = { color: colour("muted"), dash: "dash", width: 1.5 };
+  const line = { color: colour("muted"), dash: "dot", width: 2 };
   return [{ type: "line", name: "Your limit", showlegend: true, line, [`${name}0`]: value, [`${name}1`]: value, ...across }];
 }
 

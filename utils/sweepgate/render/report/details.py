@@ -6,7 +6,6 @@ from typing import Any
 
 from sweepgate.render.answer import Answer, fates_of
 from sweepgate.render.answer_lines import Line
-from sweepgate.render.caveats import comparison_caveats
 from sweepgate.render.costs import spent_text
 from sweepgate.render.failure_lines import each_failure
 from sweepgate.render.tables import Table
@@ -58,16 +57,28 @@ def curve_details(answer: Answer, comparison: Comparison, labels_by_curve: dict[
     details = []
     for curve in sorted(curves, key=lambda curve: _FATES.index(fates[curve])):
         changes = changes_by_curve[curve]
-        own = comparison.model_copy(update={"curves": changes, "points": points_by_curve[curve]})
         detail = {
             "curve": curve,
             "tone": fates[curve],
             **_summary(lines.get(curve), fates[curve], changes),
             "changes": [_drawn_change(change, comparison) for change in changes],
-            "tables": tables_as_data(change_tables(own)),
+            "tables": _tables_of_curve(comparison, changes, points_by_curve[curve]),
         }
         details.append(labels_by_curve.get(curve, {}) | detail)
     return details
+
+
+def _tables_of_curve(comparison: Comparison, changes: list[Change], points: list[Change]) -> list[Item]:
+    """The curve's id is just above them, and in each row it would crowd out the figures."""
+    own = comparison.model_copy(update={"curves": changes, "points": points})
+    tables = {}
+    for title, table in change_tables(own).items():
+        rows = []
+        for name, *cells in table.rows:
+            short_name = "Whole curve" if name == changes[0].id else f"Concurrency {name.rpartition('/c')[2]}"
+            rows.append((short_name, *cells))
+        tables[title] = Table(table.headings, rows)
+    return tables_as_data(tables)
 
 
 def _summary(line: Line | None, fate: str, changes: list[Change]) -> Item:
@@ -101,7 +112,10 @@ def context_details(
     sections = []
 
     # The answer names only the first fault of history.
-    caveats = [*dict.fromkeys(history_faults), *(comparison_caveats(comparison) if comparison else [])]
+    caveats = list(answer.caveats)
+    for fault in history_faults:
+        if not any(fault in caveat for caveat in caveats):
+            caveats.append(fault)
     caveat_tables = tables_as_data({title: tables[title] for title in _CAVEAT_TABLES if title in tables})
     if caveats or caveat_tables:
         sections.append({"key": "caveats", "title": "Caveats", "sentences": caveats, "tables": caveat_tables})
