@@ -96,7 +96,7 @@ def test_a_second_push_measures_only_what_changed_and_delivers_all(swept, github
     assert origins == {f"{ALPHA}/c1": FIRST_RUN, f"{ALPHA}/c2": FIRST_RUN, f"{BETA}/c1": None, f"{BETA}/c2": None}
     [comment] = github.comments
     assert "used 1.0 GPU-hours, and reusing 2 points and evals saved 1.0 GPU-hours" in comment["body"]
-    assert "the image" in comment["body"].partition("### Not reused")[2]
+    assert "the image" in comment["body"].partition("<summary>Not reused")[2]
 
 
 def test_a_smoke_run_counts_toward_the_full_sweep_whose_job_measures_only_the_rest(sweep, monkeypatch):

@@ -80,7 +80,7 @@ def test_fail_on_worse_passes_any_other_verdict_and_a_good_verdict_mends_no_fail
     sweep.deliver(FIRST, slowdown=0.5)
     assert sweep.finish() == FAILURE
     assert sweep.description == "inconclusive (1 of 1 curve); 1 of 2 planned results delivered, 1 missing"
-    assert "% better" in sweep.github.comments[0]["body"]
+    assert "- **Failed:** " in sweep.github.comments[0]["body"]
 
 
 def test_every_planned_point_needs_a_good_result(sweep, github):

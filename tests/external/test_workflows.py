@@ -155,7 +155,7 @@ def test_a_slowed_server_is_worse_after_one_sweep_and_a_confirmation_settles_it(
     event = {"action": "synchronize", "number": 7, "pull_request": pull}
     swept = act("pull_request", event, run_id=2, code=1, pull=pull)
     [comment] = swept["comments"]
-    assert "\n## Verdict: worse (" in comment["body"]
+    assert "\n## Verdict: worse\n\nThe one curve compared got worse." in comment["body"]
     assert f"({main[:12]}, " in comment["body"]
     assert "Comment `/ci confirm`" in comment["body"]
     assert (swept["statuses"][-1]["state"], swept["statuses"][-1]["description"][:5]) == ("failure", "worse")
@@ -164,9 +164,9 @@ def test_a_slowed_server_is_worse_after_one_sweep_and_a_confirmation_settles_it(
     confirmed = act("issue_comment", comment_event("/ci confirm"), run_id=3, code=1, pull=pull, **state)
     comment, reply = confirmed["comments"]
     assert reply["body"].startswith("Started [a confirmation]")
-    assert "\n## Verdict: worse (settled in pairs: 1 curve worse)\n" in comment["body"]
+    assert "\n## Verdict: worse\n\nThe one curve compared got worse. Pairs have settled 1 of" in comment["body"]
     assert f"the merge base, {main[:12]}" in comment["body"]
-    assert "### Speed" in comment["body"].partition("## The sweep before it")[2]
+    assert "<summary>Speed" in comment["body"].partition("<summary>The sweep before it")[2]
     assert "/ci confirm" not in comment["body"]
 
     pending, status = confirmed["statuses"][-2:]

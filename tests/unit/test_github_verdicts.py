@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 import shutil
 import zlib
 
@@ -13,7 +14,7 @@ from github_rig import HEAD, github, policy_data, workflow_for, write_results
 from github_standin import comment_event, pull_request, status_from, sweep_run
 from helpers import SETTINGS
 from sweepgate.base import limits
-from sweepgate.base.files import write_atomically, write_json
+from sweepgate.base.files import file_name, write_atomically, write_json
 from sweepgate.base.git import Git
 from sweepgate.config.master import Topology
 from sweepgate.config.project import Project
@@ -170,7 +171,7 @@ class Pull:
 
 @pytest.fixture
 def pull(github, workflow_for, tmp_path, monkeypatch):
-    monkeypatch.setattr(finish_step, "render_html", lambda *_: "")
+    monkeypatch.setattr(finish_step, "render_html", lambda *_, **__: "")
     return Pull(github, workflow_for, tmp_path, monkeypatch)
 
 
@@ -180,6 +181,8 @@ def test_a_sweep_names_its_baseline_offers_a_confirmation_and_does_not_call_wors
     assert pull.sweep({A: 2, B: 1.0001}) == ("success", "worse")
     assert pull.description == "worse (1 of 2 curves, such as throughput -50.0%); 2 of 2 planned results delivered"
     assert "(ba5e0000ba5e, 2025-12-31)" in pull.body
+    assert f"\n- **Worse:** `{A}`: throughput -50.0%, TPOT +100.0%" in pull.body
+    assert "History could not be used in full: runs/20251231-235959-broken.json" in pull.body.partition("<details>")[0]
     assert "passed" not in pull.body
     assert "does not fail the status" in pull.body
     assert "Comment `/ci confirm` to settle" in pull.body
@@ -193,16 +196,29 @@ def test_a_result_that_claims_to_be_good_and_has_no_figures_fails(pull):
     remove_figures(path)
     assert pull.finish() == ("failure", "worse")
     assert pull.description.endswith("1 of 1 planned result delivered, 1 without usable figures")
-    assert f"| {A}/c1 | unusable |" in pull.body
+    assert f"- **Failed:** `{A}/c1`: it holds no figures." in pull.body
+
+
+def test_a_failure_names_its_artifact_and_the_command_for_its_commit(pull):
+    pull.sweep({A: 1}, status="failed", attempt=2)
+    [path] = pull.artifacts.glob("points/*/result.json")
+    result = json.loads(path.read_text())
+    result["failure"]["log"] = "servers/a/server.log"
+    path.write_text(json.dumps(result))
+    pull.finish()
+    top = pull.body.partition("<details>")[0]
+    assert f"  - Log: `result-{file_name(A)}-2/servers/a/server.log`" in top
+    assert f"  - Reproduce: `sweepgate run {A}/c1 --head-ref {HEAD[:12]} --no-evals`" in top
 
 
 def test_a_confirmed_loss_fails_only_with_the_setting_and_cannot_be_rolled_again(pull):
     assert pull.sweep({A: 2}) == ("failure", "worse")
     assert "/ci retry" not in pull.body
     assert pull.confirm({A: SLOW}) == ("failure", "worse")
-    top, _, below = pull.body.partition("## The sweep before it")
+    top, _, below = pull.body.partition("<summary>The sweep before it")
     assert f"| {A} | worse | worse | settled by the pairs of this run |" in top
     assert f"| {A} | throughput | -33.3% |" in top
+    assert re.search(rf"\*\*Worse:\*\* `{A}`: throughput -33.3%.* Settled by the pairs of this run.", top)
     assert f"| {A} | throughput | -50.0% |" in below
     assert "/ci confirm" not in pull.body
 
@@ -218,6 +234,8 @@ def test_a_confirmed_loss_fails_only_with_the_setting_and_cannot_be_rolled_again
     pull.set_policy(fail_on_worse=True)
     assert pull.sweep({A: 0.5}) == ("failure", "worse")
     assert f"| {A} | worse | worse | settled by the pairs of run 102 |" in pull.body
+    assert f"- **Worse:** `{A}`: settled by the pairs of run 102." in pull.body
+    assert "**Better:**" not in pull.body
     pull.plan(plan_of(HEAD, [A]), action="wait", reason="it has no label")
     assert pull.finish() == ("failure", "worse")
     pull.request = pull.request.model_copy(update={"ref": BASE})
@@ -240,7 +258,7 @@ def test_an_undecided_curve_is_offered_again_and_stays_worse_while_its_pairs_sho
     assert pull.confirm({A: NOISY}) == ("success", "inconclusive")
     assert "Comment `/ci confirm` to settle 1 curve" in pull.body
     assert pull.confirm({A: SAME}) == ("success", "equivalent")
-    assert pull.body.count("## The sweep before it") == 1
+    assert pull.body.count("<summary>The sweep before it") == 1
     assert f"| {B} | worse | equivalent | settled by the pairs of run 102 |" in pull.body
 
 
@@ -267,6 +285,8 @@ def test_a_curve_that_was_not_rerun_keeps_its_verdict(pull):
     pull.sweep({A: 2, B: 2})
     assert pull.confirm({A: SAME}) == ("failure", "worse")
     assert f"| {B} | worse | worse | not rerun: the merge base lacks" in pull.body
+    assert "1 got worse and 1 is within the margins. Pairs have settled 1 of the 2 curves in question." in pull.body
+    assert f"- **Worse:** `{B}`: not rerun: the merge base lacks" in pull.body
     assert pull.offered() == []
 
 
@@ -447,7 +467,7 @@ def test_600_curves_fit_a_comment_and_their_tables_leave_the_problems_their_room
     swept = sweep_markdown(workflow, HEAD, ending, room)
     confirmed = confirmation_markdown(workflow, ending, swept, room)
     assert "| problem 199 |" in swept
-    assert "| problem 199 |" in confirmed.partition("## The sweep before it")[2]
+    assert "| problem 199 |" in confirmed.partition("<summary>The sweep before it")[2]
     for text in (swept, confirmed):
         assert room - 2000 < len(text.encode()) < room - len("<!-- sweepgate:sweep run 12345678901234567890 -->\n")
 

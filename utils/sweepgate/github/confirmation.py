@@ -1,11 +1,11 @@
 """The ending of a confirmation: its pairs, together with all that the sweep before it found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sweepgate.base.findings import count
 from sweepgate.config.policy import Policy
-from sweepgate.github.cost_text import cost_of_pairs
 from sweepgate.github.decision import Decision
+from sweepgate.github.delivered_runs import advice_on_logs, run_of_repeat
 from sweepgate.github.ending import (
     Ending,
     VerdictText,
@@ -16,14 +16,15 @@ from sweepgate.github.ending import (
 )
 from sweepgate.github.paired_results import PairedResults
 from sweepgate.github.request import Request
+from sweepgate.github.state_answer import after_pairs
 from sweepgate.github.state_changes import after_confirmation, without_counterparts
 from sweepgate.github.sweep_ending import verdict_tables
 from sweepgate.github.sweep_state import SweepState
 from sweepgate.github.workflow import Workflow
+from sweepgate.render.answer import Answer
+from sweepgate.render.curve_table import curve_table, failure_table
 from sweepgate.render.plans import short_commit
-from sweepgate.render.results import problem_table
 from sweepgate.render.tables import Table, findings_table
-from sweepgate.results.measurements import run_of
 from sweepgate.results.runs import Run
 from sweepgate.verdict.comparison import GOOD_NEWS, VERDICTS, Comparison, Verdict
 
@@ -31,7 +32,9 @@ from sweepgate.verdict.comparison import GOOD_NEWS, VERDICTS, Comparison, Verdic
 @dataclass(frozen=True)
 class JudgedPairs:
     results: PairedResults
+    head: list[Run]
     comparison: Comparison
+    answer: Answer
 
     @property
     def whole(self) -> bool:
@@ -44,11 +47,11 @@ def runs_of_both_sides(results: PairedResults, sweep: SweepState) -> tuple[list[
     A confirmation runs no evals, and a script that measures itself is never probed. Where an eval of this very commit
     passed in the sweep, the head's output has been checked all the same.
     """
-    base = [run_of(repeat.plan, repeat.delivery.results, repeat.name) for repeat in results.base]
+    base = [run_of_repeat(repeat) for repeat in results.base]
     evaluated = {curve.id for curve in sweep.curves if curve.evaluated}
     head = []
     for repeat in results.head:
-        run = run_of(repeat.plan, repeat.delivery.results, repeat.name)
+        run = run_of_repeat(repeat)
         measurements = []
         for measurement in run.measurements:
             if measurement.curve in evaluated:
@@ -77,7 +80,8 @@ def ending_of_confirmation(
         state = "failure"
     summary = _summary(sweep, decision, pairs)
 
-    advice = [cost_of_pairs(pairs.results)] if pairs else []
+    answer = after_pairs(workflow, pairs.answer if pairs else None, sweep, verdict.word)
+    advice = advice_on_logs(workflow, answer)
     if sweep.delivery == "failure":
         advice.append("The sweep itself failed, which no confirmation mends. Comment `/ci run` to sweep again.")
     if has_failed:
@@ -89,18 +93,20 @@ def ending_of_confirmation(
     findings = list(decision.findings)
     problems = {}
     sections = {"Confirmation": confirmation_table(workflow, list(sweep.curves))}
-    baseline = ""
+    curves = None
     if pairs:
         findings += pairs.results.warnings
-        problems["Problems"] = _problems(pairs)
+        problems["Failures"] = failure_table(answer)
+        problems["Failures by repeat"] = _problems(pairs)
         # The repeats of the base are all of one commit, so one row says all.
         one_baseline = pairs.comparison.model_copy(update={"baselines": pairs.comparison.baselines[-1:]})
         sections |= verdict_tables(one_baseline)
-        baseline = _name_baseline(pairs)
+        answer = replace(answer, baseline=_name_baseline(pairs))
+        curves = curve_table(pairs.answer, pairs.head, pairs.comparison)
     problems["Findings"] = findings_table(findings)
 
     how_to_sweep = request.how_to_sweep if state == "pending" else ""
-    return Ending(state, summary, sweep, problems, sections, verdict, baseline, how_to_sweep, tuple(advice))
+    return Ending(state, summary, sweep, problems, sections, verdict, answer, curves, how_to_sweep, tuple(advice))
 
 
 def _state_after(workflow: Workflow, before: SweepState, decision: Decision, pairs: JudgedPairs | None) -> SweepState:
@@ -188,15 +194,11 @@ def _name_baseline(pairs: JudgedPairs) -> str:
 
 
 def _problems(pairs: JudgedPairs) -> Table:
-    """Those of every side and repeat. Notes are left to the comparison, which gives each only once."""
+    """The answer names a point once, however many of its repeats failed."""
     rows = []
     for repeat in pairs.results.repeats:
-        for point, status, cause, log in problem_table(repeat.delivery.results, repeat.delivery.missing).rows:
-            if status != "note":
-                rows.append((repeat.name, point, status, cause, log))
-
-    listed = {row[1] for row in rows}
-    for point, why in pairs.comparison.lost.items():
-        if point not in listed:
-            rows.append(("head", point, "unusable", why, ""))
-    return Table(("Run", "Point", "Status", "Cause", "Log"), rows)
+        for result in repeat.delivery.results:
+            if result.failure:
+                rows.append((repeat.name, result.id, str(result.status), result.failure.summary))
+        rows += [(repeat.name, point, "missing", "no result was delivered") for point in repeat.delivery.missing]
+    return Table(("Run", "Point", "Status", "Cause"), rows)

@@ -1,15 +1,14 @@
 """What a comment says about a sweep's cost and about reuse."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from sweepgate.base.findings import count
 from sweepgate.github.decision import Planned
-from sweepgate.github.paired_results import PairedResults
 from sweepgate.github.planned_reuse import PlannedReuse
-from sweepgate.render.costs import expected_text, gpu_hours_text, spent_text
+from sweepgate.render.answer import Answer
+from sweepgate.render.costs import expected_text, gpu_hours_text
 from sweepgate.render.tables import Table
-from sweepgate.results.costs import hours_spent
-from sweepgate.results.delivery import Delivery
 
 _MOST_NAMED_TASKS = 8
 
@@ -24,19 +23,11 @@ def cost_before(planned: Planned) -> list[str]:
     return sentences
 
 
-def cost_after(planned: Planned, delivery: Delivery) -> list[str]:
-    sentences = [spent_text(hours_spent(delivery.results, planned.plan))]
+def with_estimate(answer: Answer, planned: Planned) -> Answer:
     cost = planned.decision.cost
-    if cost and cost.gpu_hours:
-        sentences.append(f"The estimate was {gpu_hours_text(cost.gpu_hours)}.")
-    return sentences
-
-
-def cost_of_pairs(results: PairedResults) -> str:
-    hours = 0.0
-    for repeat in results.repeats:
-        hours += hours_spent(repeat.delivery.results, repeat.plan).used_gpu_hours
-    return f"The delivered pairs used {gpu_hours_text(hours)}."
+    if not cost or not cost.gpu_hours:
+        return answer
+    return replace(answer, cost=f"{answer.cost} The estimate was {gpu_hours_text(cost.gpu_hours)}.")
 
 
 def not_reused_table(reuse: PlannedReuse) -> Table:

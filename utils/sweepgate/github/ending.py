@@ -8,6 +8,7 @@ from sweepgate.github.pulls import LONGEST_DESCRIPTION, State
 from sweepgate.github.request import COMMENT_TO_SWEEP, Request
 from sweepgate.github.sweep_state import CurveState, SweepState, state_marker
 from sweepgate.github.workflow import Workflow
+from sweepgate.render.answer import Answer
 from sweepgate.render.tables import Table
 from sweepgate.verdict.comparison import VERDICTS, Comparison, Verdict
 from sweepgate.verdict.metrics import METRICS
@@ -16,7 +17,7 @@ from sweepgate.verdict.metrics import METRICS
 @dataclass(frozen=True)
 class VerdictText:
     word: Verdict
-    # In one line of any length, for the comment.
+    # For the status, in one line of any length.
     full: str
     # For a status that has no room for that.
     short: str
@@ -31,10 +32,11 @@ class Ending:
     # What went wrong. These tables come first, and get their room first.
     problems: dict[str, Table]
     sections: dict[str, Table] = field(default_factory=dict)
-    # None if nothing was to be measured.
+    # These three are None if nothing was to be measured.
     verdict: VerdictText | None = None
-    # The sentence that names the baseline, if there is one.
-    baseline: str = ""
+    answer: Answer | None = None
+    # The short table that follows the answer.
+    curves: Table | None = None
     # What the author must do about new entries that are still not measured.
     how_to_sweep: str = ""
     # Sentences in Markdown: why the status is what it is, and what to do next.
@@ -107,11 +109,11 @@ def confirmation_table(workflow: Workflow, curves: list[CurveState]) -> Table:
     """What has become of the curves that a sweep left open. The weightiest verdicts come first."""
     rows = []
     for curve in sorted(curves, key=lambda curve: VERDICTS.index(curve.verdict)):
-        rows.append((curve.id, curve.first_verdict, curve.verdict, _why(workflow, curve)))
+        rows.append((curve.id, curve.first_verdict, curve.verdict, why_it_stands(workflow, curve)))
     return Table(("Curve", "In the sweep", "Now", "Why"), rows)
 
 
-def _why(workflow: Workflow, curve: CurveState) -> str:
+def why_it_stands(workflow: Workflow, curve: CurveState) -> str:
     if curve.stage == "unpaired":
         lacks = "lacks this curve or some of its points"
         return f"not rerun: the merge base {lacks}, or has it on another runner or with other traffic"

@@ -11,6 +11,7 @@ from sweepgate.base.findings import Finding, InputError
 from sweepgate.config.policy import Policy
 from sweepgate.config.project import Project
 from sweepgate.github.confirmation import JudgedPairs, ending_of_confirmation, runs_of_both_sides
+from sweepgate.github.delivered_runs import run_of_sweep
 from sweepgate.github.ending import Ending
 from sweepgate.github.ending_text import confirmation_markdown, sweep_markdown
 from sweepgate.github.expired_jobs import expiry_warnings
@@ -28,16 +29,16 @@ from sweepgate.github.pulls import (
 )
 from sweepgate.github.record import history_of
 from sweepgate.github.request import Confirmation, Request
-from sweepgate.github.sweep_ending import ending_with_results, ending_without_results
+from sweepgate.github.sweep_ending import JudgedSweep, ending_with_results, ending_without_results
 from sweepgate.github.sweep_state import CurveState, state_in, state_marker
 from sweepgate.github.workflow import Workflow, add_summary
 from sweepgate.inferencex.export import export
 from sweepgate.plan.jobs import Plan
+from sweepgate.render.answer import Answer, answer_of
 from sweepgate.render.report.html import render_html
 from sweepgate.results.delivery import Delivery
 from sweepgate.results.folder import RunFolder
 from sweepgate.results.history_search import runs_before
-from sweepgate.results.measurements import run_of
 from sweepgate.results.runs import Run
 from sweepgate.verdict.comparison import Comparison
 from sweepgate.verdict.judge import judge
@@ -86,9 +87,10 @@ def _finish_sweep(context: _Context) -> Ending:
         if delivery.missing:
             delivery.warnings += expiry_warnings(workflow)
         _write_run_folder(context.output, plan, delivery)
-        head = run_of(plan, delivery.results, "head")
-        comparison = _judge_and_draw(context, [head], [], delivery.warnings)
-        ending = ending_with_results(workflow, context.policy, request, planned, confirmed, delivery, comparison)
+        head = run_of_sweep(plan, delivery)
+        comparison, answer = _judge_and_draw(context, [head], [], delivery.warnings)
+        judged = JudgedSweep(delivery, head, comparison, answer)
+        ending = ending_with_results(workflow, context.policy, request, planned, confirmed, judged)
     else:
         _write_run_folder(context.output, plan.with_jobs([]), Delivery())
         ending = ending_without_results(workflow, context.policy, request, planned, confirmed)
@@ -131,8 +133,8 @@ def _finish_confirmation(context: _Context, confirmation: Confirmation) -> Endin
         if any(repeat.delivery.missing for repeat in results.repeats):
             results.head[0].delivery.warnings.extend(expiry_warnings(workflow))
         base, head = runs_of_both_sides(results, before)
-        comparison = _judge_and_draw(context, head, base, results.head[0].delivery.warnings)
-        pairs = JudgedPairs(results, comparison)
+        comparison, answer = _judge_and_draw(context, head, base, results.head[0].delivery.warnings)
+        pairs = JudgedPairs(results, head, comparison, answer)
     elif decision.action == "run":
         decision = NOT_PLANNED
     ending = ending_of_confirmation(workflow, context.policy, context.request, before, decision, pairs)
@@ -163,22 +165,26 @@ def _write_run_folder(output: Path, plan: Plan, delivery: Delivery) -> None:
     export(delivery.results, output, plan)
 
 
-def _judge_and_draw(context: _Context, head: Sequence[Run], base: Sequence[Run], warnings: list[Finding]) -> Comparison:
+def _judge_and_draw(
+    context: _Context, head: Sequence[Run], base: Sequence[Run], warnings: list[Finding]
+) -> tuple[Comparison, Answer]:
     """Compare the head with the base, or else with history, and write the HTML report. History adds to `warnings`."""
     history = history_of(context.workflow, context.project)
+    faults = []
     try:
         history.store.refresh()
     except InputError as error:
         # The results stand without it.
-        warnings += [finding.as_warning() for finding in error.findings]
+        faults += [finding.as_warning() for finding in error.findings]
     past = runs_before(history, head)
-    warnings += history.warnings
+    faults += history.warnings
+    warnings += faults
 
     margins = context.project.settings.margins
     judgement = judge(head, margins, base=base, history=past)
     report = render_html(head, judgement if judgement.has_baseline else None, past, margins)
     write_atomically(context.output / "report.html", report)
-    return judgement.comparison
+    return judgement.comparison, answer_of(head, judgement, base=base, history_faults=faults)
 
 
 def _report(context: _Context, ending: Ending, comment: str, *, create: bool) -> None:

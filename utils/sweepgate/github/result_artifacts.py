@@ -23,7 +23,7 @@ MOST_BYTES = 2**30
 MOST_SECONDS = 480
 
 _OF_THE_SWEEP = "results_bmk"
-_OF_A_JOB = "result-"
+OF_A_JOB = "result-"
 # A confirmation's results are one folder further down, and are never reused.
 _RESULT_FILE = re.compile(r"points/[^/]+/result\.json")
 # zipfile raises the last two for an encrypted file and for an unknown compression.
@@ -56,7 +56,7 @@ def result_artifacts(api: Api, run_id: int) -> list[Artifact]:
     artifacts = []
     for data in api.pages(f"/actions/runs/{run_id}/artifacts", "artifacts"):
         name = str(data["name"])
-        if name == _OF_THE_SWEEP or name.startswith(_OF_A_JOB):
+        if name == _OF_THE_SWEEP or name.startswith(OF_A_JOB):
             created = datetime.fromisoformat(data["created_at"])
             artifacts.append(Artifact(int(data["id"]), name, int(data["size_in_bytes"]), data["expired"], created))
     return sorted(artifacts, key=lambda artifact: (artifact.created, artifact.id), reverse=True)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection
 
 from sweepgate.github.sweep_state import CurveState, SweepState
-from sweepgate.render.verdicts import headline
 from sweepgate.results.records import Result
 from sweepgate.verdict.comparison import Comparison
 from sweepgate.verdict.overall import curve_of, is_suspected_loss, is_suspected_loss_of_point
@@ -21,7 +20,6 @@ def after_sweep(state: SweepState, comparison: Comparison, results: list[Result]
     doubted = _doubted_curves(comparison).difference(to_confirm)
     has_gaps = bool(comparison.lost or comparison.invalid or comparison.failed_gates)
     changes = {
-        "first_headline": headline(comparison),
         "curves": (*state.curves, *_open_curves(to_confirm, comparison, results)),
         "others": dict(Counter(others)),
         "lost_a_working_point": bool(comparison.lost.keys() - set(comparison.new)),

@@ -1,9 +1,12 @@
 """The ending of an ordinary sweep: one run of the head, against history."""
 
+from dataclasses import dataclass
+
 from sweepgate.base.findings import count
 from sweepgate.config.policy import Policy
-from sweepgate.github.cost_text import cost_after, cost_before, not_reused_table
+from sweepgate.github.cost_text import cost_before, not_reused_table, with_estimate
 from sweepgate.github.decision import Planned
+from sweepgate.github.delivered_runs import advice_on_logs
 from sweepgate.github.ending import (
     Ending,
     VerdictText,
@@ -14,17 +17,29 @@ from sweepgate.github.ending import (
 )
 from sweepgate.github.pulls import State
 from sweepgate.github.request import NO_REUSE_LABEL, Request
+from sweepgate.github.state_answer import with_confirmed
 from sweepgate.github.state_changes import after_sweep
 from sweepgate.github.sweep_state import CurveState, SweepState
 from sweepgate.github.workflow import Workflow
 from sweepgate.plan.jobs import Plan
+from sweepgate.render.answer import Answer
+from sweepgate.render.curve_table import curve_table, failure_table
 from sweepgate.render.plans import change_table, plan_table, plan_totals
-from sweepgate.render.results import accuracy_table, problem_table, speed_table
+from sweepgate.render.results import accuracy_table, notes_table, speed_table
 from sweepgate.render.server_metrics import server_table_of_results
 from sweepgate.render.tables import Table, findings_table
-from sweepgate.render.verdicts import against, change_tables, context_tables, headline
+from sweepgate.render.verdicts import change_tables, context_tables, headline
 from sweepgate.results.delivery import Delivery
+from sweepgate.results.runs import Run
 from sweepgate.verdict.comparison import Comparison
+
+
+@dataclass(frozen=True)
+class JudgedSweep:
+    delivery: Delivery
+    head: Run
+    comparison: Comparison
+    answer: Answer
 
 
 def ending_without_results(
@@ -40,10 +55,11 @@ def ending_without_results(
     summary = f"Not measured: {decision.reason}" if plan.jobs else decision.reason.capitalize()
     sweep = _new_state(workflow, request, state, summary, confirmed)
 
-    verdict = None
+    verdict = answer = None
     advice = cost_before(planned)
     if confirmed:
         verdict = _confirmed_earlier(confirmed)
+        answer = with_confirmed(workflow, None, confirmed)
         advice += advice_on_verdict(policy, request, "worse", sweep)
         if fails_for_worse(policy, request, "worse"):
             state = "failure"
@@ -54,7 +70,7 @@ def ending_without_results(
         "Not reused": not_reused_table(planned.reuse),
     }
     problems = {"Findings": findings_table(decision.findings)}
-    return Ending(state, summary, sweep, problems, sections, verdict, advice=tuple(advice))
+    return Ending(state, summary, sweep, problems, sections, verdict, answer, advice=tuple(advice))
 
 
 def ending_with_results(
@@ -63,10 +79,10 @@ def ending_with_results(
     request: Request,
     planned: Planned,
     confirmed: list[CurveState],
-    delivery: Delivery,
-    comparison: Comparison,
+    judged: JudgedSweep,
 ) -> Ending:
     plan, decision = planned.plan, planned.decision
+    delivery, comparison = judged.delivery, judged.comparison
     state, summary = _state_of_delivery(plan, delivery, comparison)
     how_to_sweep = ""
     # A suite ran, and the new entries still wait for their own sweep.
@@ -74,7 +90,11 @@ def ending_with_results(
         state = "pending"
         how_to_sweep = request.how_to_sweep
     sweep = after_sweep(_new_state(workflow, request, state, summary, confirmed), comparison, delivery.results)
+    sweep = sweep.model_copy(update={"first_headline": f"{comparison.verdict}. {judged.answer.summary}"})
 
+    answer = with_estimate(judged.answer, planned)
+    if confirmed:
+        answer = with_confirmed(workflow, answer, confirmed)
     verdict = VerdictText(
         comparison.verdict, headline(comparison), short_verdict(comparison.verdict, sweep, comparison)
     )
@@ -83,14 +103,15 @@ def ending_with_results(
     if fails_for_worse(policy, request, verdict.word):
         state = "failure"
 
-    advice = cost_after(planned, delivery)
+    advice = advice_on_logs(workflow, answer)
     if request.pr:
         advice += _advice_on_delivery(planned, delivery)
     advice += advice_on_verdict(policy, request, verdict.word, sweep)
 
     problems = {
-        "Problems": _problems(delivery, comparison),
+        "Failures": failure_table(answer),
         "Findings": findings_table([*delivery.warnings, *decision.findings]),
+        "Notes": notes_table(delivery.results),
     }
     sections = {
         "Confirmed earlier": confirmation_table(workflow, confirmed),
@@ -101,9 +122,8 @@ def ending_with_results(
         "Changes": change_table(plan),
         "Not reused": not_reused_table(planned.reuse),
     }
-    return Ending(
-        state, summary, sweep, problems, sections, verdict, against(comparison), how_to_sweep, advice=tuple(advice)
-    )
+    curves = curve_table(judged.answer, [judged.head], comparison)
+    return Ending(state, summary, sweep, problems, sections, verdict, answer, curves, how_to_sweep, tuple(advice))
 
 
 def _advice_on_delivery(planned: Planned, delivery: Delivery) -> list[str]:
@@ -142,14 +162,6 @@ def _state_of_delivery(plan: Plan, delivery: Delivery, comparison: Comparison) -
     if comparison.lost:
         return "failure", f"{summary}, {len(comparison.lost)} without usable figures"
     return "success", summary
-
-
-def _problems(delivery: Delivery, comparison: Comparison) -> Table:
-    """What failed or is missing, after the results that claim to be good and cannot be used."""
-    good = delivery.good
-    unusable = [(point, "unusable", why, "") for point, why in comparison.lost.items() if point in good]
-    table = problem_table(delivery.results, delivery.missing)
-    return Table(table.headings, [*unusable, *table.rows])
 
 
 def verdict_tables(comparison: Comparison) -> dict[str, Table]:

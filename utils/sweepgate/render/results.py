@@ -1,6 +1,6 @@
 """Results and scores as tables."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from sweepgate.render.origins import with_origins
 from sweepgate.render.tables import Table, number
@@ -155,15 +155,8 @@ def latency_table(load: FixedLengthResult | AgenticResult) -> Table:
     return Table(headings, rows)
 
 
-def problem_table(results: Sequence[Result], missing: Iterable[str] = ()) -> Table:
-    """Failures first, then the planned points that have no result, then notes."""
+def notes_table(results: Iterable[Result]) -> Table:
     rows = []
     for result in results:
-        if result.failure:
-            rows.append((result.id, str(result.status), result.failure.summary, result.failure.diagnosis.quote or ""))
-    for name in missing:
-        rows.append((name, "missing", "no result was delivered", ""))
-    for result in results:
-        for note in result.notes:
-            rows.append((result.id, "note", note, ""))
-    return Table(("Point", "Status", "Cause", "Log"), rows)
+        rows += [(result.id, note) for note in result.notes]
+    return Table(("Point", "Note"), rows)
