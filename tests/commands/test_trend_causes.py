@@ -1,5 +1,6 @@
 """The commits, changelog entries and commands that `history trends` and the report give for a trend."""
 
+import json
 import shlex
 
 import pytest
@@ -128,3 +129,12 @@ def test_a_gain_gets_the_ab_that_confirms_it_and_uncommitted_edits_are_said(repo
     words = ["sweepgate", "ab", f"{CURVE}/c4", "--base-ref", good[:12], "--head-ref", better[:12]]
     assert shlex.split(step["command"]) == words
     assert "uncommitted edits" in step["notes"][0]
+
+
+def test_the_markdown_report_has_the_trends_and_says_when_git_cannot_follow_them(repo):
+    row = {"hw": "lab", "model": "org/m", "framework": "vllm", "precision": "fp8", "tp": 8, "conc": 4}
+    repo.write({"head.json": json.dumps([row | {"isl": 1024, "osl": 1024, "tput_per_gpu": 80.5}])})
+    store_step(repo, "a" * 40, "b" * 40, descriptions=("As it was stored",))
+    shown = repo.cli("report", "head.json", "--history", "../stored", "--format", "markdown").out
+    for words in ("As it was stored", f"--good {'a' * 12}", "1 trend whose commits git cannot follow"):
+        assert words in shown

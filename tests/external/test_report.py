@@ -86,7 +86,7 @@ def sweep(tmp_path_factory):
     judgement = judge([head], Margins(), base=[base])
     faults = ["stored does not exist."]
     path = folder / "report.html"
-    path.write_text(render_html([head], judgement, [], Margins(), history_faults=faults))
+    path.write_text(render_html([head], judgement, history_faults=faults))
     return path, answer_of([head], judgement, history_faults=faults)
 
 

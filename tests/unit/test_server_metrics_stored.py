@@ -4,7 +4,6 @@ import pytest
 
 from made_up import LOAD, curve, plan_of, point_result
 from made_up_jobs import agentic_curve
-from sweepgate.config.settings import Margins
 from sweepgate.inferencex.reading_rows import measurement_of_row
 from sweepgate.inferencex.result_rows import benchmark_row
 from sweepgate.plan.workloads.agentic import Agentic
@@ -124,7 +123,7 @@ def test_history_keeps_them_apart_from_the_file_that_older_releases_read(tmp_pat
 def test_the_report_shows_the_mean_of_repeats_and_their_highest_peak():
     runs = [run_with(SERVER), run_with(SERVER | {"kv_cache_peak": 0.5, "preemptions": 8})]
     assert "| 50.0% | 90.0% | 10.0% | 80.0% | 7.5 |" in render_markdown(runs, None)
-    assert '"50.0%", "90.0%", "10.0%", "80.0%", "7.5"' in render_html(runs, None, [], Margins())
+    assert '"50.0%", "90.0%", "10.0%", "80.0%", "7.5"' in render_html(runs, None)
     assert "Server metrics" not in render_markdown([run_with(None)], None)
 
 

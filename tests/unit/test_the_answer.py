@@ -122,8 +122,8 @@ def test_a_file_of_rows_has_no_cost_and_cannot_say_that_nothing_failed():
 
 
 def test_history_that_could_not_be_used_is_said():
-    found = answer_of(nights(100), history_faults=["a.json is damaged", "b.json is damaged"])
-    assert found.caveats == ("History could not be used in full: a.json is damaged (and 1 more fault).",)
+    faults = ("History's file a.json is left out.", "History has no run of a.")
+    assert answer_of(nights(100), history_faults=faults).caveats == faults
 
 
 def test_results_that_left_no_timing_have_an_unknown_cost_and_not_one_of_zero():

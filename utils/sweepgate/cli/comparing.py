@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from sweepgate.base.findings import each, usage_error
 from sweepgate.cli.answering import show_answer
@@ -13,6 +14,7 @@ from sweepgate.config.settings import Margins
 from sweepgate.inferencex.reading import read_path
 from sweepgate.render.answer import answer_of
 from sweepgate.render.curve_table import curve_table, failure_table
+from sweepgate.render.history_faults import history_faults
 from sweepgate.render.verdicts import comparison_tables
 from sweepgate.results.history import History
 from sweepgate.results.history_search import runs_before
@@ -69,26 +71,43 @@ def read_runs(paths: list[Path]) -> list[Run]:
     return runs
 
 
-def judge_with_history(head: list[Run], base: list[Run], history: History, margins: Margins) -> Judgement:
+class Judged(NamedTuple):
+    judgement: Judgement
+    # Why history, or a part of it, could not be used.
+    history_faults: list[str]
+
+
+def is_history_named(args: argparse.Namespace, project: Project) -> bool:
+    return bool(args.history) or "history" in project.settings.model_fields_set
+
+
+def judge_with_history(
+    head: list[Run], base: list[Run], history: History, margins: Margins, *, is_named: bool
+) -> Judged:
+    """History that nobody has named is missed only where it was to be the baseline."""
     past = runs_before(history, head)
+    judgement = judge(head, margins, base=base, history=past)
+    faults = history_faults(history, head, past, judgement.comparison, is_asked_for=is_named or not base)
     report(history.warnings)
-    return judge(head, margins, base=base, history=past)
+    return Judged(judgement, faults)
 
 
 def show_judgement(
     args: argparse.Namespace,
     head: list[Run],
-    judgement: Judgement,
-    history: History,
+    judged: Judged,
     hint: str,
     paid_base: Sequence[Run] = (),
 ) -> None:
     """`hint` says how to see the details. `paid_base` was measured for this comparison, and is part of its cost."""
+    judgement = judged.judgement
     comparison = judgement.comparison
     if args.format == "json":
+        for fault in judged.history_faults:
+            say(f"warning: {fault}")
         print_json(comparison.as_data())
         return
-    answer = answer_of(head, judgement, base=paid_base, history_faults=history.warnings)
+    answer = answer_of(head, judgement, base=paid_base, history_faults=judged.history_faults)
     details = {"Failures": failure_table(answer)} | comparison_tables(comparison)
     curves = curve_table(answer, head, comparison)
     show_answer(answer, curves, details, args.format, unfold=args.details, hint=hint)

@@ -1,9 +1,10 @@
 """What may have caused a trend: the commits and changelog entries within it, and the command that settles it."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from sweepgate.base.findings import InputError
 from sweepgate.base.git import FETCH_MORE
@@ -13,11 +14,12 @@ from sweepgate.config.catalog import glob
 from sweepgate.config.model import Model
 from sweepgate.config.project import Project
 from sweepgate.config.settings import Margins
+from sweepgate.results.runs import Run
 from sweepgate.verdict.baseline import what_differs
 from sweepgate.verdict.comparison import Trend
 from sweepgate.verdict.matching import PointKey
 from sweepgate.verdict.samples import Sample
-from sweepgate.verdict.trends import Series, find_trends
+from sweepgate.verdict.trends import Series, find_trends, series_of
 
 
 class Commit(Model):
@@ -64,6 +66,18 @@ class TracedTrend:
             "notes": self.notes,
             "command": self.command,
         }
+
+
+class Timeline(NamedTuple):
+    """The history of a head's points, each ending in the head's repeats."""
+
+    series: Series
+    trends: list[TracedTrend]
+
+
+def timeline_of(head: Sequence[Run], history: Sequence[Run], margins: Margins, project: Project) -> Timeline:
+    series = series_of(head, history) if history else {}
+    return Timeline(series, trace_trends(series, margins, project))
 
 
 def trace_trends(series: Series, margins: Margins, project: Project) -> list[TracedTrend]:

@@ -10,6 +10,7 @@ from sweepgate.base.files import write_atomically
 from sweepgate.base.findings import Finding, InputError
 from sweepgate.config.policy import Policy
 from sweepgate.config.project import Project
+from sweepgate.experiments.causes import timeline_of
 from sweepgate.github.confirmation import JudgedPairs, ending_of_confirmation, runs_of_both_sides
 from sweepgate.github.delivered_runs import run_of_sweep
 from sweepgate.github.ending import Ending
@@ -182,7 +183,8 @@ def _judge_and_draw(
 
     margins = context.project.settings.margins
     judgement = judge(head, margins, base=base, history=past)
-    report = render_html(head, judgement if judgement.has_baseline else None, past, margins)
+    timeline = timeline_of(head, past, margins, context.project)
+    report = render_html(head, judgement if judgement.has_baseline else None, timeline)
     write_atomically(context.output / "report.html", report)
     return judgement.comparison, answer_of(head, judgement, base=base, history_faults=faults)
 

@@ -11,16 +11,16 @@ _MOST_OF_A_KIND = 2
 
 
 def history_caveats(faults: Sequence[str | Finding]) -> list[str]:
-    distinct = list(dict.fromkeys(_as_text(fault) for fault in faults))
-    if not distinct:
-        return []
-    caveat = f"History could not be used in full: {shortened(distinct[0]).removesuffix('.')}"
-    return [_with_rest(caveat, len(distinct) - 1, "more fault")]
+    """A text is whole sentences, as `history_faults.py` words them. Those are few, and each is shown in full."""
+    caveats = list(dict.fromkeys(fault for fault in faults if isinstance(fault, str)))
+    findings = list(dict.fromkeys(_as_text(fault) for fault in faults if isinstance(fault, Finding)))
+    if findings:
+        caveat = f"History could not be used in full: {shortened(findings[0]).removesuffix('.')}"
+        caveats.append(_with_rest(caveat, len(findings) - 1, "more fault"))
+    return caveats
 
 
-def _as_text(fault: str | Finding) -> str:
-    if isinstance(fault, str):
-        return fault
+def _as_text(fault: Finding) -> str:
     return f"{fault.file}: {fault.message}" if fault.file else fault.message
 
 

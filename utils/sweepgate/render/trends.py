@@ -51,7 +51,7 @@ class Movement:
         if trend.is_loss and not self.trends[-1].trend.is_loss:
             direction = "with a loss and a gain"
         if trend.kind == "step":
-            return f"A step {direction} on {trend.end.time.astimezone(UTC):%Y-%m-%d}"
+            return f"A step {direction} on {_date(trend.end)}"
         return f"A drift {direction} over {trend.runs} runs"
 
     @property
@@ -117,8 +117,8 @@ def trends_table(trends: Iterable[TracedTrend]) -> Table:
             _level(trend.before, traced),
             _level(trend.after, traced),
             "worse" if trend.is_loss else "better",
-            _moment(trend.start),
-            _moment(trend.end),
+            _date(trend.start),
+            _date(trend.end),
         )
         rows.append(row)
     return Table(("Point", "Metric", "Trend", ">Change", ">Before", ">After", "For", "From", "To"), rows)
@@ -181,7 +181,11 @@ def _level(figure: float | None, traced: TracedTrend) -> str:
 
 def _moment(moment: Moment) -> str:
     name = moment.commit[:12] if moment.commit else moment.run
-    return f"{name} ({moment.time.astimezone(UTC):%Y-%m-%d})"
+    return f"{name} ({_date(moment)})"
+
+
+def _date(moment: Moment) -> str:
+    return f"{moment.time.astimezone(UTC):%Y-%m-%d}"
 
 
 def _commit_facts(commits: list[Commit]) -> list[Fact]:

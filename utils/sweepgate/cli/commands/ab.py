@@ -9,6 +9,7 @@ from sweepgate.cli.comparing import (
     add_history,
     add_margins,
     history_from,
+    is_history_named,
     judge_with_history,
     margins_from,
     read_runs,
@@ -76,11 +77,11 @@ def run(args: argparse.Namespace) -> int:
         base_folders, head_folders = run_ab(lab, base_plan, head_plan, args.repeats)
 
     head_runs, base_runs = read_runs(head_folders), read_runs(base_folders)
-    judgement = judge_with_history(head_runs, base_runs, history, margins)
-    comparison = judgement.comparison
+    judged = judge_with_history(head_runs, base_runs, history, margins, is_named=is_history_named(args, project))
+    comparison = judged.judgement.comparison
     say(f"The runs are in {lab.folder}; `sweepgate report` draws them.")
     hint = "Every point, interval and note is in `sweepgate report`. With --details they are printed here."
-    show_judgement(args, head_runs, judgement, history, hint, paid_base=base_runs)
+    show_judgement(args, head_runs, judged, hint, paid_base=base_runs)
     if not comparison.curves:
         say_nothing_was_compared()
         return 1

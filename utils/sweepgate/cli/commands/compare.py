@@ -8,6 +8,7 @@ from sweepgate.cli.comparing import (
     add_history,
     add_margins,
     history_from,
+    is_history_named,
     judge_with_history,
     margins_from,
     read_runs,
@@ -53,9 +54,10 @@ def run(args: argparse.Namespace) -> int:
     head = read_runs(args.head)
     base = read_runs(args.base or [])
 
-    judgement = judge_with_history(head, base, history, margins_from(args, project))
-    comparison = judgement.comparison
-    show_judgement(args, head, judgement, history, "Add --details for every point, interval and note.")
+    margins = margins_from(args, project)
+    judged = judge_with_history(head, base, history, margins, is_named=is_history_named(args, project))
+    comparison = judged.judgement.comparison
+    show_judgement(args, head, judged, "Add --details for every point, interval and note.")
     if base and not (comparison.curves or comparison.same_measurement):
         say_nothing_was_compared()
         return 1

@@ -6,20 +6,28 @@ from pathlib import Path
 from sweepgate.base.files import require_not_input, write_atomically
 from sweepgate.base.findings import usage_error
 from sweepgate.base.redaction import redact
-from sweepgate.cli.comparing import add_history, add_margins, history_from, judge_with_history, margins_from, read_runs
+from sweepgate.cli.comparing import (
+    add_history,
+    add_margins,
+    history_from,
+    is_history_named,
+    judge_with_history,
+    margins_from,
+    read_runs,
+)
 from sweepgate.cli.terminal import add_format
 from sweepgate.config.project import Project
-from sweepgate.config.settings import Margins
 from sweepgate.experiments.ab import repeats_in
+from sweepgate.experiments.causes import timeline_of
 from sweepgate.experiments.lab import EXPERIMENT_FILE
+from sweepgate.render.answer import answer_of
+from sweepgate.render.history_faults import trend_faults
 from sweepgate.render.report.html import render_html
 from sweepgate.render.report.markdown import render_markdown
 from sweepgate.results.folder import latest_run_path
 from sweepgate.results.history import History
 from sweepgate.results.history_search import runs_before
-from sweepgate.results.runs import Run
 from sweepgate.results.stores import Folder
-from sweepgate.verdict.judge import Judgement
 
 EXAMPLES = (
     "sweepgate report",
@@ -73,13 +81,20 @@ def run(args: argparse.Namespace) -> int:
 
     head = read_runs(head_paths)
     base = read_runs(base_paths)
-    judgement = _judgement(head, base, history, margins)
+    # Trends reach further back than a verdict. They come first, so that a bad file back there is among the faults.
+    timeline = timeline_of(head, runs_before(history, head, _DRAWN_RUNS), margins, project)
+    judged = judge_with_history(head, base, history, margins, is_named=is_history_named(args, project))
+    # With nothing to compare with, there is no verdict to show.
+    judgement = judged.judgement if base or judged.judgement.has_baseline else None
+    faults = judged.history_faults + trend_faults(timeline.trends)
+
+    # Only an experiment measures its base for this comparison, so that it is part of the cost.
+    measured_base = [] if args.base else base
     if args.format == "html":
-        # Only an experiment measures its base for this comparison, so that it is part of the cost.
-        measured_base = [] if args.base else base
-        text = render_html(head, judgement, runs_before(history, head, _DRAWN_RUNS), margins, base=measured_base)
+        text = render_html(head, judgement, timeline, base=measured_base, history_faults=faults)
     else:
-        text = render_markdown(head, judgement)
+        answer = answer_of(head, judgement, base=measured_base, history_faults=faults)
+        text = render_markdown(head, judgement, answer, timeline.trends)
 
     if output:
         write_atomically(output, redact(text))
@@ -87,12 +102,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         print(text)
     return 0
-
-
-def _judgement(head: list[Run], base: list[Run], history: History, margins: Margins) -> Judgement | None:
-    """None if there is nothing to compare with."""
-    judgement = judge_with_history(head, base, history, margins)
-    return judgement if base or judgement.has_baseline else None
 
 
 def _input_files(paths: list[Path], history: History) -> list[Path]:

@@ -111,11 +111,7 @@ def context_details(
     tables = comparison_tables(comparison) if comparison else {}
     sections = []
 
-    # The answer names only the first fault of history.
     caveats = list(answer.caveats)
-    for fault in history_faults:
-        if not any(fault in caveat for caveat in caveats):
-            caveats.append(fault)
     caveat_tables = tables_as_data({title: tables[title] for title in _CAVEAT_TABLES if title in tables})
     if caveats or caveat_tables:
         sections.append({"key": "caveats", "title": "Caveats", "sentences": caveats, "tables": caveat_tables})

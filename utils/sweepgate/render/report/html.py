@@ -1,17 +1,17 @@
 """The report as one offline HTML file. Python supplies data, which the scripts draw, and only ever as text."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 from plotly.offline import get_plotlyjs
 
-from sweepgate.config.settings import Margins
+from sweepgate.experiments.causes import Timeline
 from sweepgate.render.answer import Answer, answer_of
 from sweepgate.render.report.csv_columns import csv_columns, csv_units
-from sweepgate.render.report.details import context_details, curve_details, detail_of, failure_details, tables_as_data
+from sweepgate.render.report.details import context_details, curve_details, detail_of, failure_details
 from sweepgate.render.report.points import (
     TRAFFIC_HEADINGS,
     ShownPoint,
@@ -22,14 +22,11 @@ from sweepgate.render.report.points import (
     throughput_unit,
     traffic_rows,
 )
+from sweepgate.render.report.trends import trend_data
 from sweepgate.render.server_metrics import server_sections
-from sweepgate.render.verdicts import trend_table
-from sweepgate.results.metrics import Metrics
 from sweepgate.results.runs import WHOLE_SERVER, Measurement, Run
 from sweepgate.results.traffic import Traffic, place_among
 from sweepgate.verdict.judge import Judgement
-from sweepgate.verdict.matching import PointKey
-from sweepgate.verdict.trends import Series, find_trends, series_of
 
 _FOLDER = Path(__file__).parent
 # They become one script, in this order.
@@ -44,8 +41,7 @@ _Item = dict[str, Any]
 def render_html(
     head: Sequence[Run],
     judgement: Judgement | None,
-    history: Sequence[Run],
-    margins: Margins,
+    timeline: Timeline | None = None,
     *,
     base: Sequence[Run] = (),
     history_faults: Sequence[str] = (),
@@ -62,9 +58,10 @@ def render_html(
         if run.commit:
             commits.append(run.commit[:12])
 
-    page_data = _page_data(head, history, margins) | _comparison_data(answer, head, judgement)
+    page_data = _page_data(head) | _comparison_data(answer, head, judgement)
     page_data["failures"] = failure_details(answer, head, comparison)
     page_data["context"] = context_details(answer, [*head, *base], comparison, history_faults)
+    page_data["trends"] = trend_data(timeline or Timeline({}, []), head, _labels)
     page_data["serverTables"] = _server_tables(head, judgement)
     # With no "<" in it, no text can end the script element that holds the data.
     data = json.dumps(page_data).replace("<", "\\u003c")
@@ -84,9 +81,8 @@ def render_html(
     )
 
 
-def _page_data(head: Sequence[Run], history: Sequence[Run], margins: Margins) -> _Item:
+def _page_data(head: Sequence[Run]) -> _Item:
     measurements = shown_measurements(head)
-    series = series_of(head, history) if history else {}
 
     scored = [measurement for measurement in measurements if measurement.accuracy]
     scores = reported_score_table(scored)
@@ -98,7 +94,6 @@ def _page_data(head: Sequence[Run], history: Sequence[Run], margins: Margins) ->
     for measurement, note in curve_notes(measurements):
         notes.append(_labels(measurement) | {"cells": (measurement.curve, note)})
 
-    replays = [measurement for measurement in measurements if measurement.setup.is_replay]
     points = shown_points(measurements)
     panels = _panel_titles(points)
     traffic = []
@@ -114,9 +109,6 @@ def _page_data(head: Sequence[Run], history: Sequence[Run], margins: Margins) ->
         "notes": notes,
         "accuracy": accuracy,
         "accuracyHeadings": scores.headings,
-        "trendTables": tables_as_data({"Steps and drift in history": trend_table(find_trends(series, margins))}),
-        "trends": _over_time(measurements, series, lambda metrics: metrics.total_tokens_per_gpu_second),
-        "outputTrends": _over_time(replays, series, lambda metrics: metrics.output_tokens_per_gpu_second),
         "throughputUnit": throughput_unit(measurements).replace("/GPU", " per GPU"),
     }
 
@@ -191,28 +183,6 @@ def _drawn(point: ShownPoint) -> _Item:
         drawn["slowSpeed"] = metrics.p90_tokens_per_user_second
         drawn["slowTtft"] = metrics.ttft_seconds.p90
     return drawn
-
-
-def _over_time(
-    measurements: list[Measurement], series: Series, throughput_of: Callable[[Metrics], float | None]
-) -> list[_Item]:
-    """For each curve, at its highest concurrency: the time, the throughput and the commit of each run."""
-    highest: dict[str, Measurement] = {}
-    for measurement in sorted(measurements, key=lambda measurement: measurement.conc):
-        if measurement.metrics:
-            highest[measurement.curve] = measurement
-
-    trends = []
-    for measurement in highest.values():
-        line = []
-        for sample in series.get(PointKey(measurement.curve, measurement.conc), ()):
-            throughput = throughput_of(sample.metrics or Metrics())
-            if throughput:
-                commit = sample.run.commit or ""
-                line.append((sample.run.time.isoformat(), throughput, commit[:12]))
-        if len(line) > 1:
-            trends.append(_labels(measurement) | {"series": line})
-    return trends
 
 
 def _server_tables(head: Sequence[Run], judgement: Judgement | None) -> list[_Item]:

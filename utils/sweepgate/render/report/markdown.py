@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sweepgate.experiments.causes import TracedTrend
 from sweepgate.render.answer import Answer, answer_of
 from sweepgate.render.answer_layout import markdown_page
 from sweepgate.render.curve_table import curve_table, failure_table
@@ -18,12 +19,15 @@ from sweepgate.render.report.points import (
 from sweepgate.render.results import REPLAY_HEADINGS, SPEED_HEADINGS, replay_cells, speed_cells
 from sweepgate.render.server_metrics import server_sections
 from sweepgate.render.tables import Table
+from sweepgate.render.trends import trend_sections
 from sweepgate.render.verdicts import comparison_tables
 from sweepgate.results.runs import Measurement, Run
 from sweepgate.verdict.judge import Judgement
 
 
-def render_markdown(head: Sequence[Run], judgement: Judgement | None, answer: Answer | None = None) -> str:
+def render_markdown(
+    head: Sequence[Run], judgement: Judgement | None, answer: Answer | None = None, trends: Sequence[TracedTrend] = ()
+) -> str:
     """Pass `answer` where there is more to it than the head and the judgement tell, such as faults of history."""
     answer = answer or answer_of(head, judgement)
     measurements = shown_measurements(head)
@@ -33,6 +37,9 @@ def render_markdown(head: Sequence[Run], judgement: Judgement | None, answer: An
     if judgement:
         sections |= comparison_tables(judgement.comparison)
         del sections["Reused"]  # the tables of speed and accuracy name each origin
+    if trends:
+        sections.pop("Drift", None)
+        sections |= trend_sections(trends)
     sections["Notes"] = Table(("Curve", "Note"), notes)
     if judgement:
         sections["Speed of the head"] = _speed_table(measurements)
