@@ -63,5 +63,5 @@ def test_run_is_judged_against_history_and_neither_that_nor_a_bad_file_changes_i
     done = repo.cli("run", "alpha")
     assert (done.code, done.out.partition(".")[0]) == (0, "Verdict: worse")
     assert f"The baseline is {name}" in done.out
-    assert "History could not be used in full: runs/20990101-000000-0123456789ab.json" in done.out
+    assert "History's file runs/20990101-000000-0123456789ab.json" in done.out
     assert "GPU-hours" in done.out

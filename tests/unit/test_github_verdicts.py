@@ -182,7 +182,7 @@ def test_a_sweep_names_its_baseline_offers_a_confirmation_and_does_not_call_wors
     assert pull.description == "worse (1 of 2 curves, such as throughput -50.0%); 2 of 2 planned results delivered"
     assert "(ba5e0000ba5e, 2025-12-31)" in pull.body
     assert f"\n- **Worse:** `{A}`: throughput -50.0%, TPOT +100.0%" in pull.body
-    assert "History could not be used in full: runs/20251231-235959-broken.json" in pull.body.partition("<details>")[0]
+    assert "History's file runs/20251231-235959-broken.json" in pull.body.partition("<details>")[0]
     assert "passed" not in pull.body
     assert "does not fail the status" in pull.body
     assert "Comment `/ci confirm` to settle" in pull.body

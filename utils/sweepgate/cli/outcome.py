@@ -1,6 +1,6 @@
 """Shows a finished run."""
 
-from sweepgate.base.findings import Finding, InputError, Place
+from sweepgate.base.findings import InputError, Place
 from sweepgate.cli.answering import show_answer
 from sweepgate.cli.console import report, say
 from sweepgate.cli.terminal import print_json
@@ -8,6 +8,7 @@ from sweepgate.config.project import Project
 from sweepgate.render.answer import answer_of
 from sweepgate.render.costs import spent_text
 from sweepgate.render.curve_table import curve_table, failure_table
+from sweepgate.render.history_faults import file_faults
 from sweepgate.render.results import accuracy_table, speed_table
 from sweepgate.render.server_metrics import server_table_of_results
 from sweepgate.render.verdicts import comparison_tables
@@ -51,7 +52,6 @@ def show_results(folder: RunFolder, style: str, project: Project | None = None, 
 
 def _show_answer(run: Run, results: list[Result], style: str, project: Project | None, unfold: bool) -> None:
     judgement, faults = _against_history(run, project) if project else (None, [])
-    report(faults)
     answer = answer_of([run], judgement, history_faults=faults)
     comparison = judgement.comparison if judgement else None
 
@@ -66,17 +66,19 @@ def _show_answer(run: Run, results: list[Result], style: str, project: Project |
     show_answer(answer, curve_table(answer, [run], comparison), details, style, unfold=unfold, hint=_HINT)
 
 
-def _against_history(run: Run, project: Project) -> tuple[Judgement | None, list[Finding]]:
+def _against_history(run: Run, project: Project) -> tuple[Judgement | None, list[str]]:
     """The judgement, if history has a baseline, and what was wrong with history. The results stand without it."""
     try:
         history = History.of(project)
         past = runs_before(history, [run])
     except InputError as error:
-        return None, [finding.as_warning() for finding in error.findings]
+        report(finding.as_warning() for finding in error.findings)
+        return None, [f"History could not be used: {error.findings[0].message}."]
     except OSError as error:
-        return None, [Place(str(error.filename or "")).warning("history", error.strerror or str(error))]
+        return None, [f"History could not be used: {error}."]
     judgement = judge([run], project.settings.margins, history=past)
-    return judgement if judgement.has_baseline else None, history.warnings
+    report(history.warnings)
+    return judgement if judgement.has_baseline else None, file_faults(history)
 
 
 def _show_evidence(failure: Failure, folder: RunFolder) -> None:

@@ -36,6 +36,7 @@ from sweepgate.github.workflow import Workflow, add_summary
 from sweepgate.inferencex.export import export
 from sweepgate.plan.jobs import Plan
 from sweepgate.render.answer import Answer, answer_of
+from sweepgate.render.history_faults import history_faults, trend_faults
 from sweepgate.render.report.html import render_html
 from sweepgate.results.delivery import Delivery
 from sweepgate.results.folder import RunFolder
@@ -176,15 +177,19 @@ def _judge_and_draw(
         history.store.refresh()
     except InputError as error:
         # The results stand without it.
-        faults += [finding.as_warning() for finding in error.findings]
+        warnings += [finding.as_warning() for finding in error.findings]
+        faults.append(f"History could not be fetched: {error.findings[0].message.removesuffix('.')}.")
     past = runs_before(history, head)
-    faults += history.warnings
-    warnings += faults
 
     margins = context.project.settings.margins
     judgement = judge(head, margins, base=base, history=past)
     timeline = timeline_of(head, past, margins, context.project)
-    report = render_html(head, judgement if judgement.has_baseline else None, timeline)
+    faults += history_faults(history, head, past, judgement.comparison, is_asked_for=not base)
+    faults += trend_faults(timeline.trends)
+    warnings += history.warnings
+
+    shown = judgement if judgement.has_baseline else None
+    report = render_html(head, shown, timeline, base=base, history_faults=faults)
     write_atomically(context.output / "report.html", report)
     return judgement.comparison, answer_of(head, judgement, base=base, history_faults=faults)
 

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sweepgate.base.findings import Finding, count
+from sweepgate.base.findings import count
 from sweepgate.render.answer_lines import Line, listed, shown_lines
-from sweepgate.render.caveats import comparison_caveats, history_caveats
+from sweepgate.render.caveats import comparison_caveats
 from sweepgate.render.costs import spent_text
 from sweepgate.render.curve_lines import curve_lines
 from sweepgate.render.failure_lines import failure_lines, is_eval
@@ -59,19 +59,19 @@ def answer_of(
     judgement: Judgement | None = None,
     *,
     base: Sequence[Run] = (),
-    history_faults: Sequence[str | Finding] = (),
+    history_faults: Sequence[str] = (),
 ) -> Answer:
     """Without a judgement, it still answers for failures and cost.
 
     `base` is given where it was measured for this comparison, as by `ab`, and so counts towards the cost.
-    `history_faults` say why history, or a part of it, could not be used.
+    `history_faults` say why history, or a part of it, could not be used, as `history_faults.py` words it.
     """
     comparison = judgement.comparison if judgement else None
     failures = failure_lines(head, comparison)
     curves = curve_lines(comparison) if comparison else []
     spent = total_spent([*head, *base])
 
-    caveats = history_caveats(history_faults)
+    caveats = list(history_faults)
     if comparison:
         if "inconclusive" in fates_of(comparison, curves).values():
             caveats.append(UNDECIDED)

@@ -1,27 +1,12 @@
 """What a reader must know before trusting an answer: what was not compared, and what is in doubt."""
 
-from collections.abc import Sequence
 
-from sweepgate.base.findings import Finding, count
+from sweepgate.base.findings import count
 from sweepgate.render.answer_lines import shortened
 from sweepgate.verdict.comparison import Comparison
 from sweepgate.verdict.metrics import METRICS
 
 _MOST_OF_A_KIND = 2
-
-
-def history_caveats(faults: Sequence[str | Finding]) -> list[str]:
-    """A text is whole sentences, as `history_faults.py` words them. Those are few, and each is shown in full."""
-    caveats = list(dict.fromkeys(fault for fault in faults if isinstance(fault, str)))
-    findings = list(dict.fromkeys(_as_text(fault) for fault in faults if isinstance(fault, Finding)))
-    if findings:
-        caveat = f"History could not be used in full: {shortened(findings[0]).removesuffix('.')}"
-        caveats.append(_with_rest(caveat, len(findings) - 1, "more fault"))
-    return caveats
-
-
-def _as_text(fault: Finding) -> str:
-    return f"{fault.file}: {fault.message}" if fault.file else fault.message
 
 
 def comparison_caveats(comparison: Comparison) -> list[str]:

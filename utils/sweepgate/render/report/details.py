@@ -104,9 +104,7 @@ def _drawn_change(change: Change, comparison: Comparison) -> Item:
     }
 
 
-def context_details(
-    answer: Answer, runs: Sequence[Run], comparison: Comparison | None, history_faults: Sequence[str]
-) -> list[Item]:
+def context_details(answer: Answer, runs: Sequence[Run], comparison: Comparison | None) -> list[Item]:
     """A section for the caveats, the baseline and the cost, each only if there is something to say."""
     tables = comparison_tables(comparison) if comparison else {}
     sections = []
