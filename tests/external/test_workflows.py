@@ -61,12 +61,6 @@ def test_a_labelled_pull_request_runs_a_canary_and_then_the_rest(act, repo):
     assert ("PATCH /issues/comments/0" in seen["calls"]) == announces
 
 
-def test_a_push_measures_its_new_entries(act, repo):
-    seen = act("push", {"before": repo.base, "after": repo.head, "ref": "refs/heads/main"})
-    assert (len(seen["rows"]), seen["statuses"][-1]["state"], seen["comments"]) == (4, "success", [])
-    assert "runs/" in repo.git("ls-tree", "-r", "--name-only", "sweepgate-history")
-
-
 @pytest.mark.parametrize("act", ["current"], indirect=True)
 def test_a_second_push_measures_only_what_changed_and_the_merge_nothing(act, repo, tmp_path):
     runs = []
@@ -147,7 +141,11 @@ def test_a_slowed_server_is_worse_after_one_sweep_and_a_confirmation_settles_it(
         SCRIPT: serving("--ttft 0.1 --itl 0.03"),
     }
     main = repo.branch(files, add=entry("alpha"), name="main")
-    act("push", {"before": repo.base, "after": main, "ref": "refs/heads/main"})
+    # A push measures its new entry, and stores the baseline.
+    pushed = act("push", {"before": repo.base, "after": main, "ref": "refs/heads/main"})
+    assert pushed["rows"] == [("org/alpha", 1), ("org/alpha", 2)]
+    assert (pushed["statuses"][-1]["state"], pushed["comments"]) == ("success", [])
+    assert "runs/" in repo.git("ls-tree", "-r", "--name-only", "sweepgate-history")
 
     slower = {SCRIPT: serving("--ttft 0.1 --itl 0.09")}
     head = repo.branch(slower, add=entry("alpha", text="Slow down", link="auto"), name="slow")
