@@ -7,7 +7,8 @@ from functools import lru_cache
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from scipy import special
+# It loads `scipy.special` at its first use, which most commands never come to.
+import scipy
 
 ALPHA = 0.05
 MOST_REPEATS = 100
@@ -52,12 +53,12 @@ class Estimate(NamedTuple):
         """The smallest `alpha` at which the interval lies wholly beyond the margin. Over 1 if the mean is within it."""
         floor, ceiling = band(margin)
         beyond = max(self.mean - ceiling, floor - self.mean)
-        return 2 * float(special.stdtr(self.noise.degrees_of_freedom, -beyond / self.standard_error))
+        return 2 * float(scipy.special.stdtr(self.noise.degrees_of_freedom, -beyond / self.standard_error))
 
 
 @lru_cache(maxsize=10_000)
 def _t_value(degrees_of_freedom: float, alpha: float) -> float:
-    return float(special.stdtrit(degrees_of_freedom, 1 - alpha / 2))
+    return float(scipy.special.stdtrit(degrees_of_freedom, 1 - alpha / 2))
 
 
 def band(margin: float) -> tuple[float, float]:
@@ -139,12 +140,12 @@ def _common_noise(noises: list[Noise], most_borrowed: float) -> Noise:
 
 def _log_bias(half_degrees_of_freedom: float) -> float:
     """By how much the log of a sample's variance misses the log of the true one, on average."""
-    return float(special.digamma(half_degrees_of_freedom)) - math.log(half_degrees_of_freedom)
+    return float(scipy.special.digamma(half_degrees_of_freedom)) - math.log(half_degrees_of_freedom)
 
 
 def _trigamma(value: float) -> float:
     """It is Hurwitz's zeta function at 2, which scipy works out far faster than its `polygamma`."""
-    return float(special.zeta(2, value))
+    return float(scipy.special.zeta(2, value))
 
 
 def _inverse_trigamma(value: float) -> float:
