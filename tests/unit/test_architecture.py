@@ -3,12 +3,14 @@
 import ast
 import graphlib
 import re
+from functools import cache
 
 from helpers import ROOT
 
 PACKAGE = ROOT / "utils/sweepgate"
 
 
+@cache
 def modules():
     """The syntax tree of each module of each part, by its name below `sweepgate`."""
     trees = {}
