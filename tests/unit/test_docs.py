@@ -10,8 +10,11 @@ from helpers import ROOT, config
 from sweepgate.config.settings import RULES
 
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-# The file that a relative link leads to: `configs.md` in `[configs](configs.md#limits)`.
-LINKED_FILE = re.compile(r"\]\((?!http)([^)#]+)")
+# A relative link's file and anchor, either of which may be empty: `[configs](configs.md#limits)`.
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
+# How code and messages name a page: `docs/configs.md#limits`.
+NAMED_PAGE = re.compile(r"(docs/[\w-]+\.md)#?([\w-]*)")
+FENCED_BLOCK = re.compile(r"^```.*?^```$", re.MULTILINE | re.DOTALL)
 # A rule's row, with both of its other cells filled: "| `pr-link` | what it finds | the remedy |".
 RULE_ROW = re.compile(r"^\| `([\w-]+)` \|.+\|.+\|$", re.MULTILINE)
 
@@ -23,13 +26,42 @@ def test_generated_files_are_current(monkeypatch):
         assert (ROOT / name).read_text().split() == text.split(), f"run `make docs` to update {name}"
 
 
-def test_links_lead_somewhere():
-    targets = []
-    for page in PAGES:
-        for link in LINKED_FILE.findall(page.read_text()):
-            targets.append(page.parent / link)
-    assert targets
-    assert [target for target in targets if not target.exists()] == []
+def prose(page):
+    return FENCED_BLOCK.sub("", page.read_text())
+
+
+def anchors(page):
+    """As GitHub makes them: in lower case, with hyphens for spaces, and with no other punctuation."""
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def leads_somewhere(target, anchor):
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+def test_links_lead_to_a_file_and_a_heading():
+    links = [(page, file, anchor) for page in PAGES for file, anchor in LINK.findall(prose(page))]
+    assert any(anchor for _, _, anchor in links)
+    broken = []
+    for page, file, anchor in links:
+        if not leads_somewhere(page.parent / (file or page.name), anchor):
+            broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
+
+
+def test_the_pages_that_code_and_messages_name_are_there():
+    named = set()
+    for pattern in ("utils/**/*.py", "benchmarks/**/*.sh", ".github/**/*.y*ml"):
+        for path in ROOT.glob(pattern):
+            named.update(NAMED_PAGE.findall(path.read_text()))
+    assert named
+    assert [(file, anchor) for file, anchor in named if not leads_somewhere(ROOT / file, anchor)] == []
+
+
+def test_the_readme_lists_every_page():
+    listed = {file for file, _ in LINK.findall(prose(ROOT / "README.md"))}
+    assert {f"docs/{page.name}" for page in ROOT.glob("docs/*.md")} - listed == set()
 
 
 def test_every_rule_has_a_remedy():
