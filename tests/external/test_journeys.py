@@ -12,13 +12,28 @@ import tokenizers
 
 from commands.test_experiments import PACED
 from commands.test_tables import BASE, FAMILY, HEADER, MODEL, rows
-from helpers import CHANGELOG, ROOT, SERVER, Repo, config, entry, script, serving
+from helpers import CHANGELOG, FOLDER, ROOT, SERVER, Repo, config, entry, inside, script, serving
 
 BUNDLE = ROOT.parent / "shared/data/history/history.bundle"
+OLD_SCRIPT = """\
+source "$(dirname "$0")/../../benchmark_lib.sh"
+python3 -m sglang.launch_server --port $PORT --tp $TP > /workspace/server.log 2>&1 &
+wait_for_server_ready --port $PORT --server-log /workspace/server.log --server-pid $!
+run_benchmark_serving --model $MODEL --port $PORT --backend vllm --input-len $ISL --output-len $OSL \\
+    --random-range-ratio $RANDOM_RANGE_RATIO --num-prompts $((CONC * 10)) --max-concurrency $CONC \\
+    --result-filename $RESULT_FILENAME --result-dir /workspace/
+if [ "$RUN_EVAL" = true ]; then run_eval --framework lm-eval --port $PORT; fi
+"""
 
 
 def blocks(page):
     return re.findall(r"(?ms)^```\w+\n(.*?)^```", (ROOT / page).read_text())
+
+
+def typed(block):
+    """What the reader types of a block that shows output. A command that says `# exit 1` must do so."""
+    commands = "\n".join(re.findall(r"(?m)^\$ (.*)", block))
+    return re.sub(r"(?m)^(.*?) +# exit (\d+)$", r"code=0; \1 || code=$?; test $code = \2", commands)
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +43,12 @@ def installed(tmp_path_factory):
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(folder / "site")
     # A scripted server stands in for the model, which `make demo` serves for real.
-    for name, command in (("sweepgate", f"{sys.executable} -Pm sweepgate"), ("transformers", SERVER)):
-        Repo(folder).write({f"bin/{name}": f'#!/bin/sh\nexec {command} "$@"\n'})
+    programs = {
+        "sweepgate": f'exec {sys.executable} -Pm sweepgate "$@"',
+        "transformers": f'[[ "$*" == *"batch-tokens 2 "* ]] && slow="--ttft 0.3"; exec {SERVER} "$@" $slow',
+    }
+    for name, line in programs.items():
+        Repo(folder).write({f"bin/{name}": f"#!/bin/bash\n{line}\n"})
         (folder / "bin" / name).chmod(0o755)
     return os.environ | {"PATH": f"{folder}/bin:{os.environ['PATH']}", "PYTHONPATH": str(folder / "site")}
 
@@ -54,53 +73,69 @@ def test_the_readme(empty_repo, shell):
     for name in (".github/configs", "benchmarks"):
         shutil.copytree(ROOT / name, empty_repo.path / name)
     empty_repo.commit({CHANGELOG: (ROOT / CHANGELOG).read_text(), ".venv/bin/activate": ""})
-    make, commands = blocks("README.md")
+    _, make, commands = blocks("README.md")
     assert all(target in (ROOT / ".ci/run").read_text() for target in re.findall(r"make \w+", make))
     assert "4 server starts for 4 jobs, 20 points, 2 evals" in shell(empty_repo, commands)
 
 
-def test_from_an_empty_repository_to_a_report(tmp_path, shell):
+def test_from_an_empty_folder_to_a_verdict(tmp_path, shell):
+    """test_installing.py covers the ways to install, which come before."""
     repo = Repo(tmp_path)
-    set_up, *files, commands = blocks("docs/first-model.md")
+    _, set_up, master, recipe, *shown = blocks("docs/first-model.md")
     shell(repo, set_up)
-    repo.write({text.split()[1]: text for text in files})
+    repo.write({text.split()[1]: text for text in (master, recipe)})
     words = tokenizers.Tokenizer(tokenizers.models.WordLevel({f"w{n}": n for n in range(500)}, "w0"))
     words.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
     repo.write({"HuggingFaceTB/SmolLM2-135M-Instruct/tokenizer.json": words.to_str()})
-    report = shell(repo, commands).split()[-1]
-    assert "tiny-fp32-cpu-transformers/64_16/tp1/c2" in (tmp_path / report).read_text()
+    output = shell(repo, "\n".join(map(typed, shown)))
+    assert re.search(r"Verdict: worse.*\n.*tiny/32_16/tp1.*TTFT \+", output)
+    assert "tiny/32_16/tp1/c2" in (tmp_path / output.split()[-1]).read_text()
 
 
-@pytest.mark.parametrize("real", [False, True], ids=["made-up", "history"])
-def test_a_fork_bumps_an_image_rebases_and_converts_a_script(empty_repo, shell, real):
+@pytest.mark.parametrize("layout", ["older", "newer"])
+def test_from_a_clone_of_inferencex_to_a_reviewed_change(empty_repo, shell, layout):
     repo, key = empty_repo, "dsr1-fp8-mi355x-sglang"
     master, old_script = "configs/amd-master.yaml", "benchmarks/single_node/fixed_seq_len/dsr1_fp8_mi355x.sh"
-    if not real:
+    changelog = CHANGELOG
+    if layout == "newer":
         fields = {"model_prefix": "dsr1", "framework": "sglang", "runner": "mi355x"}
-        configs = "".join(config(name, **fields) for name in [key, *(f"other-{n}" for n in range(6))])
-        repo.commit({master: configs, "configs/runners.yaml": "mi355x: [a]", CHANGELOG: entry(key), old_script: "true"})
+        files = {
+            master: config(key, "tp: 8, conc-list: [4], srt-recipe: a.yaml", **fields),
+            "configs/runners.yaml": "mi355x: [a]",
+            "benchmarks/single_node/srt-slurm-recipes/a.yaml": "roles: {agg: {args: {tensor-parallel-size: 8}}}",
+            changelog: entry(key),
+        }
+        repo.commit(inside(files))
+        master, changelog = f"{FOLDER}/{master}", f"{FOLDER}/{changelog}"
     elif BUNDLE.exists():
         repo.git("pull", "-q", str(BUNDLE), "main")
+        # The history has only the names of its scripts.
+        repo.commit({"benchmarks/benchmark_lib.sh": "", old_script: OLD_SCRIPT})
     else:
         pytest.skip("InferenceX's history is not at hand")
-    init, after_editing, after_conflict, _ = blocks("docs/inferencex.md")
-    shell(repo, init)
-    repo.commit()
-    repo.git("checkout", "-qb", "bump")
-    repo.write({master: re.sub(r"(?m)^  image: .*", "  image: example/server:v9", repo.read(master), count=6)})
-    assert shell(repo, after_editing).count("to example/server:v9") >= 6
-    repo.commit()
+
+    _, *shown, init, _ = blocks("docs/inferencex.md")
+    dry_run, affected, describe, review, resolve = map(typed, shown)
+    assert "sglang.launch_server" in shell(repo, dry_run)
+    repo.write({master: re.sub(rf"(?m)^({key}:\n  image:) .*", r"\1 example/server:v9", repo.read(master))})
+    for commands in (affected, describe, review):
+        assert "to example/server:v9" in shell(repo, commands)
+
     repo.git("checkout", "-q", "main")
-    repo.commit({CHANGELOG: repo.read(CHANGELOG) + entry(key, text="Another change")})
-    shell(repo, f"git checkout -q bump; ! git rebase main\n{after_conflict}")
-    assert len({name.split("/")[0] for name in repo.planned()}) == 6
-    repo.write({old_script: script('serve python3 -m sglang.launch_server --tp "$TP"').replace("/../", "/../../")})
-    assert "sglang.launch_server --tp 8" in shell(repo, f"sweepgate run {key} --dry-run")
+    repo.commit({changelog: repo.read(changelog) + entry(key, text="Another change")})
+    shell(repo, f"git checkout -q bump; ! git rebase main\n{resolve}\ngit rebase --continue")
+    assert {name.split("/")[0] for name in repo.planned()} == {key}
+
+    shell(repo, f"git checkout -q main\n{init}")
+    if layout == "older":
+        converted = script('serve python3 -m sglang.launch_server --tp "$TP" --converted')
+        repo.write({old_script: converted.replace("/../", "/../../")})
+        assert "--tp 8 --converted" in repo.cli("run", key, "--dry-run").out
 
 
 def test_a_kernel_engineer_tunes_measures_and_bisects(repo, shell):
     *shown, measure, _ = blocks("docs/tables.md")
-    find, add = ("\n".join(re.findall(r"(?m)^\$ (.*)", block)) for block in shown)
+    find, add = map(typed, shown)
     ladder, table = [2**power for power in range(16)], f"tables/dsv4_{FAMILY}.csv"
     repo.write({BASE: HEADER, MODEL: HEADER + rows("8192,1536", *ladder), BASE.replace("tuned", "untuned"): "M,N,K\n"})
     repo.write({"aiter/__init__.py": "", ".github/configs/amd-master.yaml": PACED})

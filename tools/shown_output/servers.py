@@ -32,6 +32,8 @@ class Servers:
     crash: Callable[[str], str | None] = lambda server: None
     # For what those cannot say, such as an agentic point. None leaves the step to them.
     outcome: Callable[[Curve, Step], Outcome | None] = lambda curve, step: None
+    # By phase: the seconds that a step took, in place of the example's.
+    seconds: Callable[[Step], dict[str, float]] = lambda step: {}
     _noise: random.Random = field(default_factory=lambda: random.Random(0))
 
     def stand_ins(self) -> dict[str, Any]:
@@ -70,6 +72,7 @@ class Servers:
             outcome = outcome or self._load(curve, step.task.conc, server)
             window = outcome.load.window if outcome.load else None
             session._seconds[step.phase] = window.seconds if window else _EVAL_SECONDS
+            session._seconds |= self.seconds(step)
             if not session.finish(step, outcome):
                 return
 
