@@ -5,11 +5,13 @@ from datetime import UTC, datetime, timedelta
 from sweepgate.config.settings import Margins
 from sweepgate.plan.curves import Curve
 from sweepgate.plan.jobs import Job, Plan, Point
+from sweepgate.render.answer import answer_of
+from sweepgate.render.answer_layout import answer_text
 from sweepgate.results.metrics import Distribution, Metrics
 from sweepgate.results.records import Result
 from sweepgate.results.runs import Measurement, Run, Setup
 from sweepgate.results.scores import Score
-from sweepgate.verdict.judge import judge
+from sweepgate.verdict.judge import Judgement, judge
 
 SETUP = Setup(model="org/m", runner="lab", gpu="lab", engine="vllm", precision="fp8", workload="1k1k", layout="tp8")
 
@@ -114,3 +116,8 @@ def compared(head, base=(), history=()):
     head = head if isinstance(head, list) else [head]
     base = [base] if isinstance(base, Run) else base
     return judge(head, Margins(), base=base, history=history).comparison
+
+
+def said(comparison):
+    """The answer for a comparison, as the terminal shows it."""
+    return answer_text(answer_of([], Judgement(comparison, [])))

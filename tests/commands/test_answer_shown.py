@@ -65,3 +65,6 @@ def test_run_is_judged_against_history_and_neither_that_nor_a_bad_file_changes_i
     assert f"The baseline is {name}" in done.out
     assert "History's file runs/20990101-000000-0123456789ab.json" in done.out
     assert "GPU-hours" in done.out
+    for style in ("markdown", "html"):
+        repo.cli("report", "--format", style, "--output", "report")
+        assert "History could not be used in full" in repo.read("report")

@@ -136,7 +136,7 @@ def test_a_sweep_with_nothing_left_takes_no_runner_and_reports_in_full(swept, gi
 
     assert (github.statuses[-1]["state"], swept.description) == (
         "success",
-        "untested (no point has a baseline); 4 of 4 planned results delivered",
+        "untested; 4 of 4 planned results delivered",
     )
     out = swept.folder / "out"
     assert len(json.loads((out / "agg_bmk.json").read_text())) == 4

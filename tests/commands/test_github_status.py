@@ -88,18 +88,17 @@ def test_every_planned_point_needs_a_good_result(sweep, github):
     sweep.plan()
     sweep.deliver(FIRST)
     assert sweep.finish() == FAILURE
-    untested = "untested (1 point not delivered; no valid point is on both sides)"
-    assert sweep.description == f"{untested}; 1 of 2 planned results delivered, 1 missing"
+    assert sweep.description == "untested; 1 of 2 planned results delivered, 1 missing"
     assert "/ci retry" in github.comments[0]["body"]
 
     for status in ("failed", "invalid", "skipped"):
         sweep.deliver(SECOND, status=status)
         assert sweep.finish() == FAILURE
-        assert sweep.description == f"{untested}; 1 of 2 planned results delivered, 0 missing"
+        assert sweep.description == "untested; 1 of 2 planned results delivered, 0 missing"
 
     sweep.deliver(SECOND)
     assert sweep.finish() == SUCCESS
-    assert sweep.description == "untested (no point has a baseline); 2 of 2 planned results delivered"
+    assert sweep.description == "untested; 2 of 2 planned results delivered"
     [comment] = github.comments
     assert "Sweep passed" in comment["body"]
     assert "/ci retry" not in comment["body"]
@@ -147,7 +146,7 @@ def test_results_of_another_commit_or_recipe_and_broken_ones_do_not_count(sweep,
 
     path.write_text("{")
     assert sweep.finish() == FAILURE
-    assert sweep.description.startswith("untested (")
+    assert sweep.description.startswith("untested;")
     assert sweep.description.endswith("; 0 of 1 planned result delivered, 1 missing")
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from made_up import compared, day, eval_result, measurement, nights, plan_of, point_result, run, score
+from made_up import compared, day, eval_result, measurement, nights, plan_of, point_result, run, said, score
 from sweepgate.config.settings import Margins
-from sweepgate.render.verdicts import comparison_tables, headline
+from sweepgate.render.verdicts import comparison_tables
 from sweepgate.results.history import History
 from sweepgate.results.history_search import latest_runs, runs_before
 from sweepgate.results.measurements import run_of
@@ -152,7 +152,7 @@ def test_rows_have_lost_a_point_that_the_last_stored_run_reused():
 def test_a_point_whose_only_baseline_is_itself_is_untested(sides):
     comparison = compared(**sides)
     assert (comparison.points, comparison.same_measurement, comparison.fails) == ((), {"a/c1": "first"}, False)
-    assert headline(comparison) == "untested (1 point with no baseline but the same measurement)"
+    assert "Not compared: 1 point with no baseline but the same measurement." in said(comparison)
     [row] = comparison_tables(comparison)["Not compared"].rows
     assert row == ("a/c1", "untested", "its only baseline is the same measurement, made by first")
 

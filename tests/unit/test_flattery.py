@@ -4,9 +4,8 @@ import json
 
 import pytest
 
-from made_up import LOAD, compared, measurement, nights, run
+from made_up import LOAD, compared, measurement, nights, run, said
 from sweepgate.inferencex.reading import read_path
-from sweepgate.render.verdicts import headline
 from sweepgate.results.history import History
 from sweepgate.results.history_search import runs_before
 from sweepgate.results.runs import Details
@@ -83,7 +82,7 @@ def test_gains_at_other_points_do_not_hide_one_points_loss():
     head = [curve(120, 120.1, 120.3, 84), curve(120.2, 120, 120.1, 99), curve(120.1, 120.3, 120, 88)]
     comparison = compared(head, base)
     assert comparison.verdict == "inconclusive"
-    assert "but throughput -10.0% at c4" in headline(comparison)
+    assert "Maybe worse: a: throughput -10.0% at concurrency 4" in said(comparison)
 
 
 @pytest.mark.parametrize(

@@ -179,7 +179,7 @@ def test_a_sweep_names_its_baseline_offers_a_confirmation_and_does_not_call_wors
     pull.set_policy()
     (pull.folder / "history/runs/20251231-235959-broken.json").write_text("{")
     assert pull.sweep({A: 2, B: 1.0001}) == ("success", "worse")
-    assert pull.description == "worse (1 of 2 curves, such as throughput -50.0%); 2 of 2 planned results delivered"
+    assert pull.description == f"worse (1 of 2 curves: {A}, throughput -50.0%); 2 of 2 planned results delivered"
     assert "(ba5e0000ba5e, 2025-12-31)" in pull.body
     assert f"\n- **Worse:** `{A}`: throughput -50.0%, TPOT +100.0%" in pull.body
     assert "History's file runs/20251231-235959-broken.json" in pull.body.partition("<details>")[0]

@@ -2,10 +2,10 @@
 
 import pytest
 
-from made_up import compared, measurement, nights, run
+from made_up import compared, measurement, nights, run, said
 from replay_rows import folder_run, inferencex_row, offloading, replay_curve, replay_result, replay_row, rows_run
 from sweepgate.config.settings import Margins
-from sweepgate.render.verdicts import comparison_tables, headline
+from sweepgate.render.verdicts import comparison_tables
 from sweepgate.verdict.matching import named_alike
 from sweepgate.verdict.trends import find_trends, series_in
 
@@ -74,7 +74,7 @@ def test_other_traffic_is_not_compared_and_the_reason_is_shown(fields, reason, s
     comparison = compared(rows_run(replay_row()), **{side: [rows_run(replay_row(2, **fields), on=1)]})
     assert (comparison.verdict, comparison.curves, comparison.missing, comparison.lost) == ("untested", (), (), {})
     assert comparison.incomparable == {f"{CURVE}/c4": reason}
-    assert reason in headline(comparison)
+    assert reason in said(comparison)
     assert reason in comparison_tables(comparison)["Not compared"].rows[0][2]
 
 

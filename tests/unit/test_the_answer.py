@@ -12,8 +12,10 @@ from sweepgate.config.project import Project
 from sweepgate.config.settings import Margins
 from sweepgate.config.tree import Tree
 from sweepgate.render.answer import answer_of
+from sweepgate.render.report.html import render_html
 from sweepgate.results.folder import RunFolder
 from sweepgate.results.fresh_runs import fresh_run
+from sweepgate.results.records import Provenance
 from sweepgate.selection.planner import make_plan
 from sweepgate.selection.selection import Selection
 from sweepgate.verdict.judge import judge
@@ -142,3 +144,18 @@ def test_the_command_selects_the_failed_task_and_no_other(repo, task, of_folder)
     commands = {failure.subject: failure.command for line in found.lines for failure in line.failures}
     _, _, *selection = shlex.split(commands[task])
     assert repo.planned(*selection) == [task]
+
+
+def test_a_base_that_was_measured_for_the_comparison_adds_its_failures_and_its_cost():
+    timed = {"seconds": {"measure": 900}}
+    broken = failed("died", log="a.log").model_copy(update={"provenance": Provenance(**timed)})
+    base = fresh_run(plan_of(broken), [broken], "base", Path("base-1"))
+    head = [fresh_run(plan_of(broken), [point_result(provenance=timed)], "head")]
+    judgement = judge(head, Margins(), base=[base])
+    found = answer_of(head, judgement, base=[base])
+    assert found.summary.startswith("1 point failed.")
+    (line,) = found.lines
+    assert (line.text, line.log, found.caveats) == ("in the base: died.", "base-1/a.log", ())
+    assert "base-1/plan.json" in line.command
+    assert "used 2.0 GPU-hours" in found.cost
+    assert "base-1/a.log" in render_html(head, judgement, base=[base])

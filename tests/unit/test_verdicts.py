@@ -4,9 +4,8 @@ import math
 
 import pytest
 
-from made_up import compared, measurement, nights, run, score
+from made_up import compared, measurement, nights, run, said, score
 from sweepgate.config.settings import Margins
-from sweepgate.render.verdicts import headline
 from sweepgate.results.runs import Details
 from sweepgate.verdict.judge import judge
 from sweepgate.verdict.statistics import Estimate, Noise, false_discovery_level
@@ -177,14 +176,16 @@ def test_a_run_is_not_equivalent_to_itself():
 def test_a_trade_off_is_worse_and_names_both_figures():
     comparison = compared(run(measurement(throughput=120, ttft=2)), run(measurement(throughput=100, ttft=1)))
     assert (comparison.verdict, [trade_off.id for trade_off in comparison.trade_offs]) == ("worse", ["a"])
-    assert headline(comparison).startswith("worse (a trade-off: throughput +20.0% but TTFT +100.0%;")
+    assert "Worse: a: TTFT +100.0%. It is a trade-off against throughput +20.0%." in said(comparison)
 
 
 @pytest.mark.parametrize(("ttft", "verdict"), [(1.09, "better"), (1.11, "inconclusive"), (0.8, "better")])
 def test_a_gain_is_good_news_only_if_no_other_metric_seems_to_have_lost(ttft, verdict):
     comparison = compared(run(measurement(throughput=120, ttft=ttft)), run(measurement(throughput=100, ttft=1)))
     assert comparison.verdict == verdict
-    assert ("possible trade-off" in headline(comparison)) == (verdict == "inconclusive")
+    assert ("against throughput +20.0%. Noise could explain the loss" in said(comparison)) == (
+        verdict == "inconclusive"
+    )
 
 
 def test_a_gain_of_one_curve_does_not_hide_the_loss_of_another():
@@ -201,7 +202,8 @@ def test_one_point_that_collapses_is_worse_though_its_curve_gains():
     )
     comparison = compared(head, base)
     assert (comparison.curves[0].verdict, comparison.verdict) == ("better", "worse")
-    assert "throughput +10.5% but throughput -40.0% at c3; 1 point worse;" in headline(comparison)
+    assert "throughput -40.0% at concurrency 3, though not the curve as a whole" in said(comparison)
+    assert "a trade-off against throughput +10.5%" in said(comparison)
 
 
 def test_a_noisy_tail_does_not_stand_in_the_way_of_equivalent():
@@ -228,4 +230,4 @@ def test_output_that_nothing_checked_is_no_good_news():
 def test_a_doubt_that_a_run_recorded_reaches_the_verdict():
     comparison = compared(run(measurement(throughput=200)), run(measurement(throughput=100, notes=["a busy client"])))
     assert [note.text for note in comparison.notes] == ["base: a busy client"]
-    assert "see 1 note" in headline(comparison)
+    assert "The details have 1 note" in said(comparison)

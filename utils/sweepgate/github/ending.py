@@ -105,6 +105,18 @@ def short_verdict(verdict: Verdict, sweep: SweepState, comparison: Comparison | 
     return f"{verdict} ({details})"
 
 
+def verdict_of_sweep(sweep: SweepState, comparison: Comparison, answer: Answer) -> VerdictText:
+    """Where there is room, the status names the worst curve, as in `worse (1 of 8 curves: ID, TPOT +12.0%)`."""
+    short = short_verdict(comparison.verdict, sweep, comparison)
+    losses = [line for line in answer.all_lines if line.kind == "worse"]
+    if not losses:
+        return VerdictText(comparison.verdict, short, short)
+    worst = losses[0].changes[0]
+    share = f"{len(losses)} of {count(len(comparison.curve_verdicts), 'curve')}"
+    named = f"{'worst is ' if losses[1:] else ''}{worst.id}, {METRICS[worst.metric].title} {worst.change:+.1%}"
+    return VerdictText(comparison.verdict, f"{comparison.verdict} ({share}: {named})", short)
+
+
 def confirmation_table(workflow: Workflow, curves: list[CurveState]) -> Table:
     """What has become of the curves that a sweep left open. The weightiest verdicts come first."""
     rows = []

@@ -13,7 +13,7 @@ from sweepgate.github.ending import (
     advice_on_verdict,
     confirmation_table,
     fails_for_worse,
-    short_verdict,
+    verdict_of_sweep,
 )
 from sweepgate.github.pulls import State
 from sweepgate.github.request import NO_REUSE_LABEL, Request
@@ -28,7 +28,7 @@ from sweepgate.render.plans import change_table, plan_table, plan_totals
 from sweepgate.render.results import accuracy_table, notes_table, speed_table
 from sweepgate.render.server_metrics import server_table_of_results
 from sweepgate.render.tables import Table, findings_table
-from sweepgate.render.verdicts import change_tables, context_tables, headline
+from sweepgate.render.verdicts import change_tables, context_tables
 from sweepgate.results.delivery import Delivery
 from sweepgate.results.runs import Run
 from sweepgate.verdict.comparison import Comparison
@@ -95,9 +95,7 @@ def ending_with_results(
     answer = with_estimate(judged.answer, planned)
     if confirmed:
         answer = with_confirmed(workflow, answer, confirmed)
-    verdict = VerdictText(
-        comparison.verdict, headline(comparison), short_verdict(comparison.verdict, sweep, comparison)
-    )
+    verdict = verdict_of_sweep(sweep, comparison, judged.answer)
     if confirmed and comparison.verdict != "worse":
         verdict = _confirmed_earlier(confirmed)
     if fails_for_worse(policy, request, verdict.word):

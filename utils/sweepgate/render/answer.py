@@ -63,11 +63,11 @@ def answer_of(
 ) -> Answer:
     """Without a judgement, it still answers for failures and cost.
 
-    `base` is given where it was measured for this comparison, as by `ab`, and so counts towards the cost.
+    `base` is given where it was measured for this comparison, as by `ab`, and so adds its cost and its failures.
     `history_faults` say why history, or a part of it, could not be used, as `history_faults.py` words it.
     """
     comparison = judgement.comparison if judgement else None
-    failures = failure_lines(head, comparison)
+    failures = failure_lines(head, comparison, base)
     curves = curve_lines(comparison) if comparison else []
     spent = total_spent([*head, *base])
 
@@ -75,7 +75,7 @@ def answer_of(
     if comparison:
         if "inconclusive" in fates_of(comparison, curves).values():
             caveats.append(UNDECIDED)
-        caveats += comparison_caveats(comparison)
+        caveats += comparison_caveats(comparison, failed={name for line in failures for name in line.ids})
 
     about_curves = _about_curves(judgement, curves)
     if failures:

@@ -1,6 +1,5 @@
 """What a reader must know before trusting an answer: what was not compared, and what is in doubt."""
 
-
 from sweepgate.base.findings import count
 from sweepgate.render.answer_lines import shortened
 from sweepgate.verdict.comparison import Comparison
@@ -9,8 +8,9 @@ from sweepgate.verdict.metrics import METRICS
 _MOST_OF_A_KIND = 2
 
 
-def comparison_caveats(comparison: Comparison) -> list[str]:
-    return [*_drifts(comparison), *_doubts(comparison), *_not_compared(comparison)]
+def comparison_caveats(comparison: Comparison, failed: set[str]) -> list[str]:
+    """`failed` are the ids that the answer already has as failures."""
+    return [*_drifts(comparison), *_doubts(comparison), *_not_compared(comparison, failed)]
 
 
 def _with_rest(caveat: str, rest: int, noun: str) -> str:
@@ -44,8 +44,8 @@ def _doubts(comparison: Comparison) -> list[str]:
     return caveats
 
 
-def _not_compared(comparison: Comparison) -> list[str]:
-    lost = comparison.lost.keys()
+def _not_compared(comparison: Comparison, failed: set[str]) -> list[str]:
+    lost = failed.union(comparison.lost)
     explained = lost | comparison.incomparable.keys() | comparison.same_measurement.keys()
     # Where no point has a baseline, the verdict's sentence says so.
     has_baseline = bool(comparison.curves or comparison.same_measurement or comparison.incomparable)

@@ -15,21 +15,25 @@ from sweepgate.verdict.overall import curve_of
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 
 
-def failure_lines(head: Sequence[Run], comparison: Comparison | None) -> list[Line]:
+def failure_lines(head: Sequence[Run], comparison: Comparison | None, base: Sequence[Run] = ()) -> list[Line]:
     """Accuracy gates come first, and points that were skipped or withheld after the failures that caused that."""
+    failures = _each_failure(head, comparison)
+    for name, failure in _each_failure(base, None).items():
+        failures.setdefault(name, replace(failure, text=f"in the base: {failure.text}"))
+
     groups: dict[tuple[bool, str], list[Line]] = {}
-    for failure in each_failure(head, comparison).values():
+    for failure in failures.values():
         # Like failures differ only in their numbers, such as a score or how many requests were lost.
         pattern = _NUMBER.sub("", failure.text.replace(failure.subject, ""))
         groups.setdefault((is_eval(failure.subject), pattern), []).append(failure)
     return [_as_one(group) for group in sorted(groups.values(), key=_rank)]
 
 
-def each_failure(head: Sequence[Run], comparison: Comparison | None) -> dict[str, Line]:
+def _each_failure(runs: Sequence[Run], comparison: Comparison | None) -> dict[str, Line]:
     """By the id of the point or eval."""
     failures: dict[str, Line] = {}
     problems = set()
-    for run in head:
+    for run in runs:
         for measurement in run.measurements:
             if measurement.problem:
                 problems.add(measurement.problem)

@@ -1,13 +1,12 @@
 """A comparison in words and tables."""
 
-from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC
 
 from sweepgate.base.findings import count
 from sweepgate.render.origins import ORIGIN_HEADING
 from sweepgate.render.tables import Table
-from sweepgate.verdict.comparison import VERDICTS, Baseline, Change, Comparison, Moment, NoiseSource, TradeOff, Trend
+from sweepgate.verdict.comparison import VERDICTS, Baseline, Change, Comparison, Moment, NoiseSource, Trend
 from sweepgate.verdict.metrics import METRICS
 from sweepgate.verdict.statistics import MOST_REPEATS
 
@@ -18,25 +17,6 @@ NOISE_SOURCES: dict[NoiseSource, str] = {
     "prior": "built-in prior",
     "assumed": "assumed prior",
 }
-
-
-def headline(comparison: Comparison) -> str:
-    """The verdict in one line. What failed comes straight after the verdict, so that good news never hides it."""
-    clauses = _failures(comparison)
-    if comparison.trade_offs:
-        clauses.append(_trade_off_clause(comparison.trade_offs))
-    if comparison.curves:
-        clauses += _verdicts_by_metric(comparison)
-    elif comparison.incomparable:
-        clauses.append(f"the baseline replayed other traffic: {next(iter(comparison.incomparable.values()))}")
-    elif comparison.same_measurement:
-        clauses.append(_same_measurement_clause(comparison))
-    elif comparison.new and not comparison.lost:
-        clauses.append("no point has a baseline")
-    else:
-        clauses.append("no valid point is on both sides")
-    clauses += _caveats(comparison)
-    return f"{comparison.verdict} ({'; '.join(clauses)})"
 
 
 def against(comparison: Comparison) -> str:
@@ -51,31 +31,6 @@ def against(comparison: Comparison) -> str:
     return f"The baseline is from {len(baselines)} runs, of which the newest is {name}."
 
 
-def _failures(comparison: Comparison) -> list[str]:
-    clauses = []
-    if comparison.failed_gates:
-        clauses.append(f"{count(len(comparison.failed_gates), 'accuracy gate')} failed")
-    if comparison.lost:
-        clauses.append(f"{count(len(comparison.lost), 'point')} not delivered")
-    not_compared = {*comparison.invalid, *comparison.missing} - comparison.lost.keys()
-    if not_compared:
-        clauses.append(f"{count(len(not_compared), 'point')} invalid or missing")
-    return clauses
-
-
-def _trade_off_clause(trade_offs: tuple[TradeOff, ...]) -> str:
-    first = trade_offs[0]
-    figures = f"{_figures(first.gains, first.id)} but {_figures(first.losses, first.id)}"
-    if len(trade_offs) == 1:
-        return f"a {_kind_of_trade_off(first)}: {figures}"
-    return f"{len(trade_offs)} trade-offs, such as {figures}"
-
-
-def _kind_of_trade_off(trade_off: TradeOff) -> str:
-    is_certain = any(loss.verdict == "worse" for loss in trade_off.losses)
-    return "trade-off" if is_certain else "possible trade-off"
-
-
 def _figures(changes: Iterable[Change], curve: str) -> str:
     figures = []
     for change in changes:
@@ -84,51 +39,6 @@ def _figures(changes: Iterable[Change], curve: str) -> str:
             figure += f" at {change.id.removeprefix(f'{curve}/')}"
         figures.append(figure)
     return ", ".join(figures)
-
-
-def _verdicts_by_metric(comparison: Comparison) -> list[str]:
-    """Such as `TPOT +0.3% equivalent` for one curve, or `TPOT 1 worse, 3 equivalent` for several."""
-    clauses = []
-    for metric in METRICS.values():
-        changes = [change for change in comparison.curves if change.metric == metric.name]
-        tally = Counter(change.verdict for change in changes)
-        has_moved = "worse" in tally or "better" in tally
-        if not changes or (metric.is_tail and not has_moved):
-            continue
-        if len(changes) == 1:
-            clauses.append(f"{_figures(changes, changes[0].id)} {changes[0].verdict}")
-        elif len(tally) == 1:
-            clauses.append(f"{metric.title} {changes[0].verdict}")
-        else:
-            counted = [f"{tally[verdict]} {verdict}" for verdict in VERDICTS if verdict in tally]
-            clauses.append(f"{metric.title} {', '.join(counted)}")
-
-    # Otherwise nothing in the line would explain its verdict.
-    if all(change.verdict != comparison.verdict for change in comparison.curves):
-        points = {change.id for change in comparison.points if change.verdict == comparison.verdict}
-        if points and comparison.verdict in ("worse", "better"):
-            clauses.insert(0, f"{count(len(points), 'point')} {comparison.verdict}")
-    return clauses
-
-
-def _caveats(comparison: Comparison) -> list[str]:
-    clauses = []
-    new = set(comparison.new) - comparison.incomparable.keys() - comparison.same_measurement.keys()
-    if new and (comparison.curves or comparison.same_measurement):
-        clauses.append(f"{count(len(new), 'new point')} untested")
-    if comparison.incomparable and comparison.curves:
-        clauses.append(f"{count(len(comparison.incomparable), 'point')} of other traffic untested")
-    if comparison.same_measurement and (comparison.curves or comparison.incomparable):
-        clauses.append(_same_measurement_clause(comparison))
-    if comparison.drifts:
-        clauses.append(f"{count(len(comparison.drifts), 'drift')} in history")
-    if comparison.notes:
-        clauses.append(f"see {count(len(comparison.notes), 'note')}")
-    return clauses
-
-
-def _same_measurement_clause(comparison: Comparison) -> str:
-    return f"{count(len(comparison.same_measurement), 'point')} with no baseline but the same measurement"
 
 
 def change_tables(comparison: Comparison) -> dict[str, Table]:

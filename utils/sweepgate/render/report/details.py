@@ -7,7 +7,6 @@ from typing import Any
 from sweepgate.render.answer import Answer, fates_of
 from sweepgate.render.answer_lines import Line
 from sweepgate.render.costs import spent_text
-from sweepgate.render.failure_lines import each_failure
 from sweepgate.render.tables import Table
 from sweepgate.render.verdicts import change_tables, comparison_tables
 from sweepgate.results.runs import Run
@@ -30,15 +29,15 @@ def detail_of(line: Line) -> str:
     return f"curve:{line.curve}" if line.subject else "comparison"
 
 
-def failure_details(answer: Answer, head: Sequence[Run], comparison: Comparison | None) -> list[list[Item]]:
+def failure_details(answer: Answer) -> list[list[Item]]:
     """For each line of failures, all that it stands for. Each has a cause, a log and a command of its own."""
-    details = {}
-    for name, failure in each_failure(head, comparison).items():
-        evidence = {"quote": failure.quote, "log": failure.log, "command": failure.command}
-        details[name] = {"id": name, "cause": failure.text, **evidence}
-
     failed = [line for line in answer.all_lines if line.kind == "failed"]
-    return [[details[name] for name in line.ids] for line in failed]
+    return [[_failure_detail(failure) for failure in line.failures] for line in failed]
+
+
+def _failure_detail(failure: Line) -> Item:
+    evidence = {"quote": failure.quote, "log": failure.log, "command": failure.command}
+    return {"id": failure.subject, "cause": failure.text, **evidence}
 
 
 def curve_details(answer: Answer, comparison: Comparison, labels_by_curve: dict[str, Item]) -> list[Item]:

@@ -59,7 +59,7 @@ def render_html(
             commits.append(run.commit[:12])
 
     page_data = _page_data(head) | _comparison_data(answer, head, judgement)
-    page_data["failures"] = failure_details(answer, head, comparison)
+    page_data["failures"] = failure_details(answer)
     page_data["context"] = context_details(answer, [*head, *base], comparison)
     page_data["trends"] = trend_data(timeline or Timeline({}, []), head, _labels)
     page_data["serverTables"] = _server_tables(head, judgement)
