@@ -67,4 +67,4 @@ def test_run_is_judged_against_history_and_neither_that_nor_a_bad_file_changes_i
     assert "GPU-hours" in done.out
     for style in ("markdown", "html"):
         repo.cli("report", "--format", style, "--output", "report")
-        assert "History could not be used in full" in repo.read("report")
+        assert "is left out" in repo.read("report")

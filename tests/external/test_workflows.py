@@ -162,7 +162,9 @@ def test_a_slowed_server_is_worse_after_one_sweep_and_a_confirmation_settles_it(
     confirmed = act("issue_comment", comment_event("/ci confirm"), run_id=3, code=1, pull=pull, **state)
     comment, reply = confirmed["comments"]
     assert reply["body"].startswith("Started [a confirmation]")
-    assert "\n## Verdict: worse\n\nThe one curve compared got worse. Pairs have settled 1 of" in comment["body"]
+    assert (
+        "\n## Verdict: worse\n\nThe one curve compared got worse. Paired runs have settled 1 curve." in comment["body"]
+    )
     assert f"the merge base, {main[:12]}" in comment["body"]
     assert "<summary>Speed" in comment["body"].partition("<summary>The sweep before it")[2]
     assert "/ci confirm" not in comment["body"]

@@ -285,7 +285,7 @@ def test_a_curve_that_was_not_rerun_keeps_its_verdict(pull):
     pull.sweep({A: 2, B: 2})
     assert pull.confirm({A: SAME}) == ("failure", "worse")
     assert f"| {B} | worse | worse | not rerun: the merge base lacks" in pull.body
-    assert "1 got worse and 1 is within the margins. Pairs have settled 1 of the 2 curves in question." in pull.body
+    assert "1 is within the margins. Paired runs have settled 1 curve, and left 1 unsettled." in pull.body
     assert f"- **Worse:** `{B}`: not rerun: the merge base lacks" in pull.body
     assert pull.offered() == []
 

@@ -52,8 +52,7 @@ def after_pairs(workflow: Workflow, of_pairs: Answer | None, sweep: SweepState, 
         sentences.append("The sweep before these pairs had failures.")
     if tally:
         sentences.append(curves_sentence(tally))
-    settled = sum(curve.stage == "settled" for curve in sweep.curves)
-    sentences.append(f"Pairs have settled {settled:,} of the {count(len(sweep.curves), 'curve')} in question.")
+    sentences.append(_about_settling(sweep))
 
     caveats = [caveat for caveat in of_pairs.caveats if caveat != UNDECIDED]
     if tally["inconclusive"]:
@@ -62,6 +61,15 @@ def after_pairs(workflow: Workflow, of_pairs: Answer | None, sweep: SweepState, 
         caveats.append("A failure or a note in the details keeps the verdict from being better or equivalent.")
     summary = " ".join(sentences)
     return replace(of_pairs, verdict=verdict, summary=summary, all_lines=(*failures, *lines), caveats=tuple(caveats))
+
+
+def _about_settling(sweep: SweepState) -> str:
+    settled = sum(curve.stage == "settled" for curve in sweep.curves)
+    unsettled = len(sweep.curves) - settled
+    if not settled:
+        return "Paired runs have settled no curve."
+    rest = f", and left {unsettled:,} unsettled" if unsettled else ""
+    return f"Paired runs have settled {count(settled, 'curve')}{rest}."
 
 
 def _line(workflow: Workflow, curve: CurveState, kind: Kind, measured: Line | None) -> Line:
