@@ -95,9 +95,9 @@ def test_inferencexs_column_names_stay_in_its_folder_and_the_readers_of_stored_f
     assert [user for user in users if not user.startswith(allowed)] == []
 
 
-def test_the_files_that_the_page_names_are_there():
-    page = (ROOT / "docs/architecture.md").read_text()
-    named = re.findall(r"`([a-z_/]+/\w+\.py)`", page)
+def test_the_files_that_the_pages_name_are_there():
+    pages = (ROOT / "docs/architecture.md").read_text() + (ROOT / "docs/contributing.md").read_text()
+    named = re.findall(r"`([a-z_/]+/\w+\.py)`", pages)
     assert "run/drivers/protocol.py" in named
     missing = [name for name in named if "NAME" not in name and not (PACKAGE / name).exists()]
     assert [name for name in missing if not (ROOT / name).exists()] == []
