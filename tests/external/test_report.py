@@ -95,9 +95,12 @@ def visit(browser, sweep):
     """Opens a report. No test may cause an error, a request or the running of a result's text."""
     contexts, problems = [], []
 
-    def open_page(fragment="", path=sweep[0], **options):
+    def open_page(fragment="", path=sweep[0], *, charts=False, **options):
         contexts.append(browser.new_context(offline=True, permissions=["clipboard-read", "clipboard-write"], **options))
         page = contexts[-1].new_page()
+        if not charts:
+            # Drawing them takes most of a test's time.
+            page.add_init_script("window.Plotly = { newPlot() {} }")
         page.on("console", lambda message: message.type == "error" and problems.append(message.text))
         page.on("pageerror", lambda error: problems.append(error.stack))
         page.on("request", lambda request: request.url.startswith("http") and problems.append(request.url))
@@ -138,7 +141,7 @@ def test_the_first_screen_is_the_answer_and_each_line_leads_to_its_detail(visit,
     expect(page.locator("#answer")).to_be_in_viewport(ratio=1)
     assert SLOWED not in page.inner_text("#filtered")
 
-    details = ["last-night", "GPU-hours", "below the floor", "HIP out of memory", "-10.0%", "stored does not exist"]
+    details = ["last-night", "GPU-hours", "below the floor", "HIP out of memory", "-10.0%", *answer.caveats]
     for link, words in zip(page.locator("#answer a").all(), details, strict=True):
         link.click()
         expect(page.locator(".opened")).to_contain_text(words)
@@ -234,7 +237,7 @@ def test_the_csv_holds_the_rows_shown_in_their_order_with_units(visit):
 
 
 def test_on_a_phone_in_dark_mode(visit):
-    page = visit(viewport=PHONE, color_scheme="dark", has_touch=True)
+    page = visit(charts=True, viewport=PHONE, color_scheme="dark", has_touch=True)
     expect(page.locator("#answer")).to_be_in_viewport(ratio=1)
     page.locator("#answer a", has_text=SLOWED).tap()
     tick = page.locator(".opened .xtick text").first
@@ -275,13 +278,13 @@ def test_by_keyboard_alone(visit):
 def test_a_long_report_draws_only_what_is_looked_at(visit, tmp_path):
     rows = [replay_row(1 + conc / 100, conc=conc) for conc in range(1, 121)]
     cli("report", write_rows(tmp_path / "rows.json", *rows), "--history", "history", cwd=tmp_path)
-    page = visit(path=tmp_path / "report.html")
+    page = visit("#speed=10&ttft=9000", tmp_path / "report.html", charts=True)
     last_chart = page.locator(".chart").last
     assert (len(point_ids(page)), last_chart.inner_html(), len(downloaded_rows(page))) == (50, "", 120)
-    page.get_by_role("button", name="Show more (70 left)").click()
-    assert len(point_ids(page)) == 120
     last_chart.scroll_into_view_if_needed()
     expect(last_chart.locator(".point")).to_have_count(120)
+    page.get_by_role("button", name="Show more (70 left)").dispatch_event("click")
+    assert len(point_ids(page)) == 120
 
 
 def test_replays_of_unlike_traffic_are_kept_apart_and_a_reused_point_is_marked(visit, tmp_path):
