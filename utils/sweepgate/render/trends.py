@@ -51,7 +51,7 @@ class Movement:
         if trend.is_loss and not self.trends[-1].trend.is_loss:
             direction = "with a loss and a gain"
         if trend.kind == "step":
-            return f"A step {direction} on {_date(trend.end)}"
+            return f"A step {direction}, first seen on {_date(trend.end)}"
         return f"A drift {direction} over {trend.runs} runs"
 
     @property

@@ -14,7 +14,8 @@ function drawTrends(container, data, passes) {
 
   const found = moved.length ? `${counted(curveCount(moved), "curve")} moved in history.` : "No step or drift was found.";
   const meaning = "A step is a lasting jump between two runs, and shows once a later run confirms it. A drift is a slow change over many.";
-  const element = section(container, "Trends", `${found} ${meaning} Flagged runs are left out.`);
+  const legend = "A diamond marks this report's run. Flagged runs are left out.";
+  const element = section(container, "Trends", `${found} ${meaning} ${legend}`);
 
   const movedPart = add(element, "div");
   const cards = add(movedPart, "div");
@@ -95,7 +96,12 @@ function plotOverTime(element, title, chart, movements) {
     text: runs.map((run) => label(run.isHead ? `${run.name} (this report's run)` : run.name)),
     mode: "lines+markers",
     line: { color: colour("series-0"), width: 1.3 },
-    marker: { size: runs.map((run) => (run.isHead ? 11 : 6)), symbol: runs.map((run) => (run.isHead ? "diamond" : "circle")), opacity: 1, line: { width: 0 } },
+    marker: {
+      size: runs.map((run) => (run.isHead ? 11 : 6)),
+      symbol: runs.map((run) => (run.isHead ? "diamond" : "circle")),
+      opacity: 1,
+      line: { width: 0 },
+    },
     hovertemplate: POINT_HOVER,
   };
 
