@@ -14,7 +14,7 @@ from sweepgate.config.settings import Margins
 from sweepgate.inferencex.reading import read_path
 from sweepgate.render.answer import answer_of
 from sweepgate.render.curve_table import curve_table, failure_table
-from sweepgate.render.history_faults import history_faults
+from sweepgate.render.history_faults import file_faults, history_faults
 from sweepgate.render.verdicts import comparison_tables
 from sweepgate.results.history import History
 from sweepgate.results.history_search import runs_before
@@ -75,6 +75,7 @@ class Judged(NamedTuple):
     judgement: Judgement
     # Why history, or a part of it, could not be used.
     history_faults: list[str]
+    history: History
 
 
 def is_history_named(args: argparse.Namespace, project: Project) -> bool:
@@ -89,7 +90,15 @@ def judge_with_history(
     judgement = judge(head, margins, base=base, history=past)
     faults = history_faults(history, head, past, judgement.comparison, is_asked_for=is_named or not base)
     report(history.warnings)
-    return Judged(judgement, faults)
+    return Judged(judgement, faults, history)
+
+
+def warn_beside_json(faults: list[str], history: History) -> None:
+    """JSON has no place for history's faults, so they go to stderr. Each bad file has its own warning there."""
+    of_files = file_faults(history)
+    for fault in faults:
+        if fault not in of_files:
+            say(f"warning: {fault}")
 
 
 def show_judgement(
@@ -103,8 +112,7 @@ def show_judgement(
     judgement = judged.judgement
     comparison = judgement.comparison
     if args.format == "json":
-        for fault in judged.history_faults:
-            say(f"warning: {fault}")
+        warn_beside_json(judged.history_faults, judged.history)
         print_json(comparison.as_data())
         return
     answer = answer_of(head, judgement, base=paid_base, history_faults=judged.history_faults)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sweepgate.base.arguments import positive
 from sweepgate.base.findings import count
-from sweepgate.cli.comparing import add_history, add_margins, history_from, margins_from, read_runs
+from sweepgate.cli.comparing import add_history, add_margins, history_from, margins_from, read_runs, warn_beside_json
 from sweepgate.cli.console import report, say
 from sweepgate.cli.terminal import add_format, print_json, print_table
 from sweepgate.config.catalog import glob
@@ -114,7 +114,7 @@ def _list(history: History, args: argparse.Namespace) -> None:
         print_json(records[::-1])
     else:
         print_table(Table(("Run", "Commit", ">Valid points", "Flag"), rows[::-1]), args.format)
-    _show_faults(store_faults(history), args.format)
+    _show_faults(history, store_faults(history), args.format)
 
 
 def _trends(history: History, args: argparse.Namespace) -> None:
@@ -146,17 +146,15 @@ def _trends(history: History, args: argparse.Namespace) -> None:
             print(paragraph, end="\n\n")
 
     unmatched = [typed for typed in typed_patterns if typed not in matched]
-    _show_faults(store_faults(history) + search_faults(history, series, unmatched), args.format)
+    _show_faults(history, store_faults(history) + search_faults(history, series, unmatched), args.format)
     steps = sum(1 for traced in trends if traced.trend.kind == "step")
     say(f"Found {count(steps, 'step')} and {count(len(trends) - steps, 'drift')} in {count(len(series), 'point')}")
 
 
-def _show_faults(faults: list[str], style: str) -> None:
-    """They go with the output, so that a file of it has them too. JSON is a bare list, and has no place for them."""
+def _show_faults(history: History, faults: list[str], style: str) -> None:
+    """They go with the output, so that a file of it has them too."""
+    if style == "json":
+        warn_beside_json(faults, history)
+        return
     for fault in faults:
-        if style == "json":
-            say(f"warning: {fault}")
-        elif style == "markdown":
-            print(plain(fault), end="\n\n")
-        else:
-            print(fault)
+        print(f"{plain(fault)}\n" if style == "markdown" else fault)
