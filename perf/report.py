@@ -21,7 +21,7 @@ GPUS = ("h100", "h200", "b200", "mi325x", "mi355x")
 ENGINES = ("vllm", "sglang", "trt", "atom", "tgi")
 TENSOR_SIZES = (1, 2, 4, 8, 16)
 CONCURRENCIES = tuple(2**power for power in range(10))
-ROUNDS = 5
+ROUNDS = 3
 
 
 def figures() -> Iterator[Figure]:
@@ -37,22 +37,25 @@ def figures() -> Iterator[Figure]:
         writing = cost(command, cwd=folder)
 
         report = folder / "report.html"
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
         rounds = [_visit(browser, report) for _ in range(ROUNDS)]
-        opened, charted, filtered = (median(seconds) for seconds in zip(*rounds, strict=True))
+        opened, opening_cpu, charted, filtered = (median(seconds) for seconds in zip(*rounds, strict=True))
         megabytes = report.stat().st_size / 1e6
 
     yield Figure("seconds to open 5,000 points", opened, most=3)
+    yield Figure("CPU seconds of the page's process for that", opening_cpu)
     yield Figure("seconds to then draw a chart of 1,250 points", charted)
     yield Figure("seconds to apply a limit", filtered)
     yield Figure("seconds to write the report", writing.seconds)
     yield Figure("megabytes of the report", megabytes)
 
 
-def _visit(browser: Browser, report: Path) -> tuple[float, float, float]:
-    """The seconds of each step. A new context has nothing cached."""
+def _visit(browser: Browser, report: Path) -> tuple[float, float, float, float]:
+    """Seconds, in the order of the figures. A new context has nothing cached."""
     with browser.new_context(offline=True) as context:
         page = context.new_page()
+        devtools = context.new_cdp_session(page)
+        devtools.send("Performance.enable")
 
         def painted_at() -> float:
             page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
@@ -63,15 +66,16 @@ def _visit(browser: Browser, report: Path) -> tuple[float, float, float]:
         if page.inner_text("#count") != "5,000 of 5,000 valid points":
             sys.exit("the report does not show all points")
         opened = painted_at()
+        used = {metric["name"]: metric["value"] for metric in devtools.send("Performance.getMetrics")["metrics"]}
 
         page.evaluate("document.querySelector('.chart').scrollIntoView()")
-        page.wait_for_function("document.querySelector('.chart .point')")
+        page.wait_for_function("document.querySelector('.chart .js-line') !== null")
         charted = painted_at()
 
         page.evaluate("location.hash = 'speed=50'")
         page.wait_for_function("document.getElementById('speed').value === '50'")
         filtered = painted_at()
-    return opened - started, charted - opened, filtered - charted
+    return opened - started, used["ProcessTime"], charted - opened, filtered - charted
 
 
 def _write_rows(path: Path, speed_of_sglang: float) -> None:

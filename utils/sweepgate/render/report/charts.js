@@ -5,6 +5,8 @@ const SYMBOLS = ["circle", "diamond-open", "x"];
 const DASHES = ["solid", "dash", "dot", "dashdot", "longdash"];
 // With more curves than this in a chart, its legend names only each GPU, engine and precision.
 const MOST_NAMED_CURVES = 8;
+// More markers than this hide the lines, and take most of the time to draw. Hovering still finds each point.
+const MOST_MARKERS = 400;
 const POINT_HOVER = "%{text}<br>%{x}, %{y:,.4~r}<extra></extra>";
 
 // A colour of page.css, such as "worse", "better", "muted" or "accent". The page is drawn again when the scheme changes.
@@ -26,7 +28,8 @@ const chartWatcher = new IntersectionObserver(drawNearCharts, { rootMargin: "200
 
 function drawNearCharts(entries) {
   for (const { target, isIntersecting } of entries) {
-    if (isIntersecting) drawWaitingChart(target);
+    // Each is a task of its own, so that the page answers clicks and keys between two charts.
+    if (isIntersecting) setTimeout(drawWaitingChart, 0, target);
   }
 }
 
@@ -107,7 +110,10 @@ function curveTraces(items, coordinates) {
       lines.push({ ...line, name: label(`${series} ${curve.split("/").at(-1)}`) });
     }
     const shownLines = namesCurves ? lines : [{ ...joined(lines), name: label(series) }];
-    shownLines.forEach((line, position) => traces.push({ ...lookOf(series, position), ...line }));
+    // A curve of one point has no line to show it.
+    const needsMarkers = items.length <= MOST_MARKERS || lines.some((line) => line.x.length === 1);
+    const mode = needsMarkers ? "lines+markers" : "lines";
+    shownLines.forEach((line, position) => traces.push({ mode, ...lookOf(series, position), ...line }));
   }
   return traces;
 }
@@ -121,7 +127,6 @@ function joined(lines) {
 function lookOf(series, position) {
   const index = Math.max(allSeries.indexOf(series), 0);
   return {
-    mode: "lines+markers",
     hovertemplate: POINT_HOVER,
     line: { color: colour(`series-${index % SERIES_COLOUR_COUNT}`), width: 1.3, dash: DASHES[position % DASHES.length] },
     marker: { size: 6, symbol: SYMBOLS[Math.floor(index / SERIES_COLOUR_COUNT) % SYMBOLS.length] },
