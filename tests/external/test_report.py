@@ -298,7 +298,7 @@ def test_replays_of_unlike_traffic_are_kept_apart_and_a_reused_point_is_marked(v
     page = visit(path=tmp_path / "report.html")
     headings = set(page.locator("h2").all_inner_texts())
     assert {"Output against the speed of slow replies", "Traffic"} <= headings
-    assert page.locator("[data-detail=trends] .chart").count()
+    assert "too few runs to tell" in page.inner_text("[data-detail=trends]")
     assert "output throughput -30.0%" in page.inner_text("#answer")
     assert page.locator(".ranking h3").all_inner_texts() == ["m, agentic", "m, agentic, traffic 2"]
     caveats = page.inner_text("[data-detail=caveats]")
