@@ -1,6 +1,7 @@
 """The comment of a sweep as large as InferenceX's largest, in which everything goes wrong."""
 
 import re
+from functools import cache
 from types import SimpleNamespace
 
 import pytest
@@ -31,6 +32,7 @@ CONCS = (1, 2, 4, 8, 16, 32, 64)
 FIRST_LINE = "<!-- sweepgate:sweep run 12345678901234567890 -->\n"
 
 
+@cache
 def measured(speed):
     load = LOAD | {"total_token_throughput": 2000 * speed, "median_tpot_ms": 8 / speed}
     results = []
@@ -76,7 +78,9 @@ def test_it_fits_with_its_answer_whole_and_its_folds_closed(workflow_for, result
     assert len(delivered[0].id) >= 150
     plan = plan_of(*before, commit=HEAD)
     head = fresh_run(plan, delivered, "head")
-    judgement = judge([head], Margins(), base=[fresh_run(plan, before, "base")])
+    # Failures need no baseline, and judging takes most of this test's time.
+    base = [fresh_run(plan, before, "base")] if delivered[0].status == "ok" else []
+    judgement = judge([head], Margins(), base=base)
     judged = JudgedSweep(Delivery(delivered), head, judgement.comparison, answer_of([head], judgement))
     planned = SimpleNamespace(plan=plan, decision=Decision(action="run"), reuse=PlannedReuse())
     workflow = workflow_for("pull_request", {})
