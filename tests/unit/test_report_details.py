@@ -15,7 +15,7 @@ def judged(throughput):
 
 def test_a_caveat_that_has_no_table_still_has_its_section():
     answer, head, comparison = judged(99.9)
-    sentences = {section["key"]: section["sentences"] for section in context_details(answer, head, comparison, [])}
+    sentences = {section["key"]: section["sentences"] for section in context_details(answer, head, comparison)}
     assert answer.caveats
     assert sentences["caveats"] == list(answer.caveats)
 
