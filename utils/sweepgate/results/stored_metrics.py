@@ -13,6 +13,16 @@ _NESTED_THROUGHPUTS = {
     "output_tput_tps": "output_tput_per_gpu",
     "input_tput_tps": "input_tput_per_gpu",
 }
+# By how a column's name ends.
+COLUMN_UNITS = {
+    "tput_per_gpu": "tokens/s/GPU",
+    "tput": "tokens/s",
+    "joules_per_output_token": "J",
+    "avg_power_w": "W/GPU",
+    "_ttft": "s",
+    "_tpot": "s",
+    "_e2el": "s",
+}
 
 
 def as_columns(metrics: Metrics) -> dict[str, float]:

@@ -4,18 +4,11 @@ from typing import Any
 
 from sweepgate.render.report.points import ShownPoint
 from sweepgate.results.runs import WHOLE_SERVER
-from sweepgate.results.stored_metrics import as_columns
+from sweepgate.results.stored_metrics import COLUMN_UNITS, as_columns
 
 # By how a column's name ends.
-_UNITS = {
-    "tput_per_gpu": "tokens/s/GPU",
-    "tput": "tokens/s",
+_UNITS = COLUMN_UNITS | {
     "speed_per_user": "tokens/s",
-    "joules_per_output_token": "J",
-    "avg_power_w": "W/GPU",
-    "_ttft": "s",
-    "_tpot": "s",
-    "_e2el": "s",
     "_seconds": "s",
     "longest_trace": "tokens",
 }
