@@ -69,15 +69,20 @@ def curve_details(answer: Answer, comparison: Comparison, labels_by_curve: dict[
 
 def _tables_of_curve(comparison: Comparison, changes: list[Change], points: list[Change]) -> list[Item]:
     """The curve's id is just above them, and in each row it would crowd out the figures."""
-    own = comparison.model_copy(update={"curves": changes, "points": points})
+    by_concurrency = sorted(points, key=lambda change: int(_concurrency_in(change.id)))
+    own = comparison.model_copy(update={"curves": changes, "points": by_concurrency})
     tables = {}
     for title, table in change_tables(own).items():
         rows = []
         for name, *cells in table.rows:
-            short_name = "Whole curve" if name == changes[0].id else f"Concurrency {name.rpartition('/c')[2]}"
+            short_name = "Whole curve" if name == changes[0].id else f"Concurrency {_concurrency_in(name)}"
             rows.append((short_name, *cells))
         tables[title] = Table(table.headings, rows)
     return tables_as_data(tables)
+
+
+def _concurrency_in(point_id: str) -> str:
+    return point_id.rpartition("/c")[2]
 
 
 def _summary(line: Line | None, fate: str, changes: list[Change]) -> Item:
