@@ -8,7 +8,7 @@ __all__ = ["github", "sweep"]
 
 FULL = "non-canary-full-sweep-enabled"
 # One start of 7 minutes and two points of 5, on one GPU.
-BY_DEFAULT = "Measuring 2 points and evals is estimated at 0.283 GPU-hours, from default timings"
+BY_DEFAULT = "Measuring 2 results is estimated at 0.283 GPU-hours, from default timings"
 
 
 def sweep_comment(github):
@@ -66,7 +66,7 @@ def test_the_bots_give_a_forks_estimate_without_running_its_scripts(sweep, githu
     assert not (tmp_path / "ran").exists()
 
     sweep.pull("sweep-enabled", source="fork/r", action="labeled", label="sweep-enabled", step="bots")
-    assert "Measuring 1 point or eval is estimated at 0.200 GPU-hours" in sweep_comment(github)
+    assert "Measuring 1 result is estimated at 0.200 GPU-hours" in sweep_comment(github)
 
     sweep.repo.commit({CHANGELOG: "]["})
     sweep.pull(source="fork/r", step="bots")

@@ -95,7 +95,7 @@ def test_a_second_push_measures_only_what_changed_and_delivers_all(swept, github
     origins = {task: each["provenance"].get("reused-from") for task, each in results_in(swept.folder / "out").items()}
     assert origins == {f"{ALPHA}/c1": FIRST_RUN, f"{ALPHA}/c2": FIRST_RUN, f"{BETA}/c1": None, f"{BETA}/c2": None}
     [comment] = github.comments
-    assert "used 1.0 GPU-hours, and reusing 2 points and evals saved 1.0 GPU-hours" in comment["body"]
+    assert "used 1.0 GPU-hours, and reusing 2 results saved 1.0 GPU-hours" in comment["body"]
     assert "the image" in comment["body"].partition("<summary>Not reused")[2]
 
 

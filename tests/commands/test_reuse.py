@@ -53,7 +53,7 @@ def test_a_dry_run_names_what_has_changed_and_the_hours_saved(repo):
     shown = repo.cli("run", "alpha", "--dry-run", "--reuse").out
     assert f"# {C1} is reused from {repo.path}/runs/" in shown
     assert f"# {C2} is measured, because the server's command changed" in shown
-    assert "Reusing 1 point or eval saves" in shown
+    assert "Reusing 1 result saves" in shown
 
     hours = repo.cli("run", "alpha", "--dry-run", "--format", "json", "--reuse").json["gpu-hours"]
     seconds = results[C1]["provenance"]["seconds"]

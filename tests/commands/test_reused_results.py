@@ -20,8 +20,8 @@ def test_a_run_that_reuses_is_whole_and_its_measurements_count_once(repo, tmp_pa
     repo.run("alpha", "--output", first)
     repo.commit({MASTER: small("alpha", "tp: 1, conc-list: [1, 2]")})
     done = repo.cli("run", "alpha", "--reuse", first, "--output", second)
-    assert "Measuring 1 point or eval used" in done.out
-    assert "and reusing 1 point or eval saved" in done.out
+    assert "Measuring 1 result used" in done.out
+    assert "and reusing 1 result saved" in done.out
     rows = json.loads((second / "agg_bmk.json").read_text())
     assert [row.get("reused_from") for row in rows] == [str(first), None]
 

@@ -97,7 +97,7 @@ def test_hours_that_left_no_timing_are_owned_up_to():
 
     reused = timed(1, "earlier", reused_from="a")
     with_lost_job = hours_spent([reused], plan_of(reused, point_result(conc=2)))
-    assert spent_text(with_lost_job).startswith("No new measurement was delivered, and reusing 1 point or eval")
+    assert spent_text(with_lost_job).startswith("No new measurement was delivered, and reusing 1 result")
 
 
 def test_the_sentences_name_their_sources():
@@ -106,5 +106,5 @@ def test_the_sentences_name_their_sources():
     assert expected_text(Cost(2, 3, 2)).endswith("from timings in history for 3 and default timings for 2.")
     assert expected_text(Cost(0, 0, 0)).startswith("Nothing needs measuring")
     assert spent_text(Spent(1.5, 0.0001, measured=2, reused=1)) == (
-        "Measuring 2 points and evals used 1.5 GPU-hours, and reusing 1 point or eval saved under 0.001 GPU-hours."
+        "Measuring 2 results used 1.5 GPU-hours, and reusing 1 result saved under 0.001 GPU-hours."
     )

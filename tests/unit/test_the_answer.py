@@ -129,7 +129,7 @@ def test_history_that_could_not_be_used_is_said():
 
 
 def test_results_that_left_no_timing_have_an_unknown_cost_and_not_one_of_zero():
-    assert answer_to(point_result()).cost == "Measuring 1 point or eval left no timing, so its cost is unknown."
+    assert answer_to(point_result()).cost == "Measuring 1 result left no timing, so its cost is unknown."
 
 
 @pytest.mark.parametrize("of_folder", [False, True])

@@ -1,5 +1,6 @@
 """GPU-hours in a sentence."""
 
+from sweepgate.base.findings import count
 from sweepgate.results.costs import Cost, Outlook
 from sweepgate.results.runs import Spent
 
@@ -53,4 +54,4 @@ def gpu_hours_text(hours: float) -> str:
 
 
 def _tasks(number: int) -> str:
-    return "1 point or eval" if number == 1 else f"{number:,} points and evals"
+    return count(number, "result")  # that of a point or an eval
