@@ -168,7 +168,7 @@ def test_a_self_driven_script_runs_once_for_all_that_its_variables_name(root, of
     ("name", "needs_script", "is_recorded", "own_nodes", "label"),
     [
         ("sweepgate", True, True, (False, False), "single_node/a.sh"),
-        ("script", True, False, (False, True), "single_node/a.sh (unchanged)"),
+        ("script", True, False, (False, True), "single_node/a.sh (InferenceX style)"),
         ("launcher", False, False, (True, True), "(the runner's launcher)"),
     ],
 )

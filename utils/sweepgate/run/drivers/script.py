@@ -31,7 +31,7 @@ class ScriptDriver:
 
     def script_label(self, job: Job) -> str:
         """Only a dry run can tell whether a script is hosted."""
-        kind = "self-driven" if self.why_never_hosted(job) else "unchanged"
+        kind = "self-driven" if self.why_never_hosted(job) else "InferenceX style"
         return f"{short_script_name(job)} ({kind})"
 
     def resolve(self, resolver: Resolver, job: Job, task: Point) -> Step:
