@@ -92,6 +92,13 @@ def test_history_of_other_curves(repo):
     assert "too few runs" in repo.cli("history", "trends", *FOLDER).out
 
 
+def test_a_curve_whose_runs_are_all_flagged_is_not_called_absent(repo):
+    name = store(repo, write_rows(repo, "old.json", 101))
+    repo.cli("history", "flag", name, "--reason", "throttled", *FOLDER)
+    out = repo.cli("history", "trends", "org/*", *FOLDER).out
+    assert "No curve in history matches org/* and has a valid point in an unflagged run." in out
+
+
 def test_history_that_is_later_than_the_head(repo):
     store(repo, write_rows(repo, "old.json", 101), "2025-06-01")
     os.utime(repo.path / "head.json", (1_700_000_000, 1_700_000_000))

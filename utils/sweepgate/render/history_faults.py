@@ -64,7 +64,7 @@ def search_faults(history: History, series: Series, unmatched_patterns: Sequence
         return []
     faults = []
     for pattern in unmatched_patterns:
-        faults.append(f"No curve in history matches {pattern}.")
+        faults.append(f"No curve in history matches {pattern} and has a valid point in an unflagged run.")
     if history.flags:
         faults.append(f"Left out: {count(len(history.flags), 'flagged run')}. `sweepgate history list` says why.")
     too_short = sum(1 for samples in series.values() if len(samples) < FEWEST_RUNS)
