@@ -68,3 +68,11 @@ def test_run_is_judged_against_history_and_neither_that_nor_a_bad_file_changes_i
     for style in ("markdown", "html"):
         repo.cli("report", "--format", style, "--output", "report")
         assert "is left out" in repo.read("report")
+
+
+def test_a_large_run_keeps_its_points_behind_a_flag(repo, monkeypatch):
+    monkeypatch.setattr("sweepgate.cli.outcome._MOST_RESULTS_SHOWN", 1)
+    repo.commit({MASTER: small()})
+    shown = repo.cli("run", "alpha").out
+    assert ("--details" in shown, "tp1/c2" in shown) == (True, False)
+    assert "tp1/c2" in repo.cli("run", "--resume", "--details").out

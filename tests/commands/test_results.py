@@ -14,7 +14,7 @@ def test_a_run_samples_only_the_gpus_that_its_server_filled(repo, tmp_path, monk
     repo.write({SCRIPT: serving(before=f"setup bash -c 'echo 8000 >{tmp_path}/used'")})
     (repo.path / "bin/amd-smi").chmod(0o755)
     monkeypatch.setenv("PATH", f"{repo.path}/bin:{os.environ['PATH']}")
-    assert "J/output tok" in repo.cli("run", "alpha", "--output", tmp_path / "run", "--details").out
+    assert "J/output tok" in repo.cli("run", "alpha", "--output", tmp_path / "run").out
     row = json.loads((tmp_path / "run/agg_bmk.json").read_text())[0]
     assert (row["power_valid"], row["avg_power_w"]) == (1, 500)
     assert row["joules_per_output_token"] == pytest.approx(500 / row["output_tput_per_gpu"], rel=1e-3)

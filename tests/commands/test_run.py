@@ -13,7 +13,7 @@ C1, C2 = "alpha/32_8/tp1/c1", "alpha/32_8/tp1/c2"
 
 def test_points_share_a_server_and_never_a_prompt(repo, tmp_path):
     commit = repo.commit({MASTER: small(), SCRIPT: serving(f"--record {tmp_path}/seen", "export FAST=1")})
-    done = repo.cli("run", "alpha", "--output", tmp_path / "run", "--details")
+    done = repo.cli("run", "alpha", "--output", tmp_path / "run")
     assert done.code == 0, done.err
     assert [line.split()[:3] for line in done.out.strip().splitlines()[-2:]] == [[C1, "ok", "2/2"], [C2, "ok", "4/4"]]
     timed = [request for request in json_lines(tmp_path / "seen") if request.get("stream")]

@@ -69,7 +69,7 @@ def test_a_run_stores_shows_and_doubts_them(repo, tmp_path):
     client = "client --no-probe --no-tokenizer --num-prompts $((2 * CONC)) --warmups 0"
     master = small("alpha", "tp: 1, conc-list: [1, 2], spec-decoding: mtp", script=SCRIPT)
     repo.commit({MASTER: master, SCRIPT: script(f"{client}\nserve {server}")})
-    done = repo.cli("run", "alpha", "--no-evals", "--output", tmp_path / "out", "--details")
+    done = repo.cli("run", "alpha", "--no-evals", "--output", tmp_path / "out")
 
     assert done.code == 0 and "Preempted" in done.out
     assert "declares speculative decoding (`spec-decoding: mtp`)" in done.err

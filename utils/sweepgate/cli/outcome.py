@@ -21,6 +21,8 @@ from sweepgate.results.runs import Run
 from sweepgate.verdict.judge import Judgement, judge
 
 _HINT = "Every point is in `sweepgate report`. With --details they are printed here."
+# So many results still make a short table, which is what the person who has just measured them came for.
+_MOST_RESULTS_SHOWN = 24
 
 
 def show_results(folder: RunFolder, style: str, project: Project | None = None, *, unfold: bool = False) -> int:
@@ -55,15 +57,21 @@ def _show_answer(run: Run, results: list[Result], style: str, project: Project |
     answer = answer_of([run], judgement, history_faults=faults)
     comparison = judgement.comparison if judgement else None
 
-    details = {
+    measured = {
         "Speed": speed_table(results),
         "Server metrics": server_table_of_results(results),
         "Accuracy": accuracy_table(results),
-        "Failures": failure_table(answer),
     }
+    details = measured | {"Failures": failure_table(answer)}
     if comparison:
         details |= comparison_tables(comparison)
-    show_answer(answer, curve_table(answer, [run], comparison), details, style, unfold=unfold, hint=_HINT)
+    curves = curve_table(answer, [run], comparison)
+
+    is_small = len(results) <= _MOST_RESULTS_SHOWN
+    if is_small and not unfold and style != "markdown":
+        show_answer(answer, curves, measured, style, unfold=True, hint=_HINT)
+    else:
+        show_answer(answer, curves, details, style, unfold=unfold, hint=_HINT)
 
 
 def _against_history(run: Run, project: Project) -> tuple[Judgement | None, list[str]]:
