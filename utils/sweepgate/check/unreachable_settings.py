@@ -13,12 +13,12 @@ from sweepgate.launch.placement import SERVER
 from sweepgate.launch.reach.names import variables_read
 from sweepgate.launch.scripts import reaches_library
 from sweepgate.launch.steps import Step
+from sweepgate.launch.variables import TABLE_VARIABLE
 from sweepgate.plan.jobs import Job
 
 _RULE = "unused-setting"
-_TABLE = "EXTRA_AITER_TABLE"
-_SETS_TABLE = re.compile(rf"\b{_TABLE}=")
-_READS_TABLE = re.compile(rf"\b{_TABLE}\b(?!=)")
+_SETS_TABLE = re.compile(rf"\b{TABLE_VARIABLE}=")
+_READS_TABLE = re.compile(rf"\b{TABLE_VARIABLE}\b(?!=)")
 # The fields of `accuracy` that describe a server of the eval's own.
 _EVAL_SERVER_FIELDS = frozenset({"tp", "spec_decoding", "conc", *Parallelism.model_fields})
 
@@ -35,7 +35,7 @@ def unreachable_settings(subject: Subject) -> Iterator[Finding]:
         if not job.script:
             continue
         variables = job.curve.settings | job.curve.variables
-        if not (job.curve.own or _TABLE in variables or _TABLE.encode() in subject.read(job.script)):
+        if not (job.curve.own or TABLE_VARIABLE in variables or TABLE_VARIABLE.encode() in subject.read(job.script)):
             continue  # following every script's files would take a tenth of the whole check
         if job.script not in code_by_script:
             code_by_script[job.script] = _all_code(subject, job.script)
@@ -97,16 +97,17 @@ def _needless_driver(subject: Subject, job: Job) -> Iterator[Finding]:
 def _unread_table(subject: Subject, job: Job, script: str, code: str) -> Iterator[Finding]:
     """Only the library's `serve` acts on the table. Without it, aiter's stock tables would be measured."""
     variables = job.curve.settings | job.curve.variables
-    is_set_by_script = _TABLE in code and _SETS_TABLE.search(code)  # the plain search is far quicker
-    if not variables.get(_TABLE) and not is_set_by_script:
+    is_set_by_script = TABLE_VARIABLE in code and _SETS_TABLE.search(code)  # the plain search is far quicker
+    if not variables.get(TABLE_VARIABLE) and not is_set_by_script:
         return
     if reaches_library(script, subject.project.tree) or _READS_TABLE.search(code):
         return
-    message = f"{job.config_key}: {_TABLE} has no effect on {script}, which neither sources sweepgate.sh nor reads it"
+    reason = "neither sources sweepgate.sh nor reads it"
+    message = f"{job.config_key}: {TABLE_VARIABLE} has no effect on {script}, which {reason}"
     remedy = "Convert the script, set aiter's own AITER_CONFIG_* variable in its place, or remove it."
     catalog = subject.project.catalog
-    is_in_config = _TABLE in (catalog.configs[job.config_key].env or ())
-    place = catalog.place(job.config_key, "env", _TABLE) if is_in_config else subject.place(job)
+    is_in_config = TABLE_VARIABLE in (catalog.configs[job.config_key].env or ())
+    place = catalog.place(job.config_key, "env", TABLE_VARIABLE) if is_in_config else subject.place(job)
     yield place.error(_RULE, message, remedy)
 
 

@@ -1,6 +1,7 @@
 """Lays a label's own `launch` entry over the settings that its cluster gives it."""
 
 import os
+from pathlib import PurePosixPath
 from typing import Any
 
 # Fields of `Site`, by their Python names.
@@ -41,12 +42,13 @@ def combined(of_cluster: Settings, own: Settings, backend: str | None) -> Settin
 
 def _mounts_beside(mounts: tuple[str, ...], own: tuple[str, ...]) -> tuple[str, ...]:
     """Those whose place in the container no own mount takes."""
-    taken = {_target(mount) for mount in own}
-    return tuple(os.path.expanduser(mount) for mount in mounts if _target(mount) not in taken)
+    taken = {mount_target(mount) for mount in own}
+    return tuple(os.path.expanduser(mount) for mount in mounts if mount_target(mount) not in taken)
 
 
-def _target(mount: str) -> str:
-    return mount.split(":")[:2][-1].rstrip("/")
+def mount_target(mount: str) -> PurePosixPath:
+    """Where a container sees `HOST[:CONTAINER[:OPTIONS]]`."""
+    return PurePosixPath(mount.split(":")[:2][-1])
 
 
 def _without_slurm(defaults: Settings) -> Settings:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
-from sweepgate.config.cluster_defaults import combined
+from sweepgate.config.cluster_defaults import combined, mount_target
 from sweepgate.config.conditions import Served, When, matches
 from sweepgate.config.model import Fault, Model
 from sweepgate.config.values import Count, Env, Label, Lines, Size, Text, Variable, Word, refuse_unsafe_variables
@@ -117,11 +117,7 @@ class Site(Model):
         return mounts
 
     def _is_mounted(self, path: str) -> bool:
-        for mount in self.mounts:
-            in_container = mount.split(":")[:2][-1]
-            if Path(path).is_relative_to(in_container):
-                return True
-        return False
+        return any(Path(path).is_relative_to(mount_target(mount)) for mount in self.mounts)
 
     def gres(self, gpus: int) -> list[str]:
         """The arguments that ask Slurm for GPUs. There are none for nodes that have no GPUs."""

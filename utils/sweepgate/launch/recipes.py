@@ -15,11 +15,10 @@ from sweepgate.launch.placement import SERVER
 from sweepgate.launch.reach.names import variables_read
 from sweepgate.launch.recording import Recording, files_named_by, simulation_of
 from sweepgate.launch.steps import Resolver, Step
-from sweepgate.launch.variables import DEFAULT_PORT, PER_POINT_VARIABLES, max_model_len
+from sweepgate.launch.variables import DEFAULT_PORT, PER_POINT_VARIABLES, TABLE_VARIABLE, max_model_len
 from sweepgate.plan.jobs import Job, Point
 
 _DRY_RUN_LOCATION = Location(DEFAULT_PORT, node="$HOSTNAME")
-_TABLE_VARIABLE = "EXTRA_AITER_TABLE"
 
 
 def recipe_step(resolver: Resolver, job: Job, task: Point, site: Site) -> Step:
@@ -75,9 +74,9 @@ def require_sound_variant(recipes: Recipes, job: Job, task: Point, site: Site) -
 
 def _unread_table(serving: Serving, variables: dict[str, str], place: Place) -> list[Finding]:
     """Otherwise the stock tables would be measured under the new table's name."""
-    if not (variables | serving.engine.env).get(_TABLE_VARIABLE):
+    if not (variables | serving.engine.env).get(TABLE_VARIABLE):
         return []
-    message = f"only a script that sources sweepgate.sh acts on {_TABLE_VARIABLE}"
+    message = f"only a script that sources sweepgate.sh acts on {TABLE_VARIABLE}"
     return [place.error(RULE, message, "Set aiter's own AITER_CONFIG_ variable in `roles.agg.env`.")]
 
 

@@ -16,6 +16,8 @@ from sweepgate.plan.recipe import fingerprint
 DEFAULT_PORT = 8888
 # These differ between points and evals that can share a server.
 PER_POINT_VARIABLES = ("CONC", "RUN_EVAL", "EVAL_ONLY", "RESULT_FILENAME", "MAX_MODEL_LEN")
+# It names a tuned table for aiter. Only `serve` acts on it.
+TABLE_VARIABLE = "EXTRA_AITER_TABLE"
 _RANDOM_RANGE_RATIO = 0.8
 _FINGERPRINT_DIGITS_IN_NAME = 16
 

@@ -1,7 +1,6 @@
 """A line for each curve that got worse, may be worse, or got better."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 
 from sweepgate.base.findings import count
@@ -9,7 +8,7 @@ from sweepgate.config.settings import Margins
 from sweepgate.render.answer_lines import Kind, Line, listed
 from sweepgate.verdict.comparison import Change, Comparison
 from sweepgate.verdict.metrics import METRICS
-from sweepgate.verdict.overall import curve_of, is_suspected_loss, is_suspected_loss_of_point
+from sweepgate.verdict.overall import grouped_by_curve, grouped_by_id, is_suspected_loss, is_suspected_loss_of_point
 from sweepgate.verdict.statistics import MOST_REPEATS
 
 _MOST_FIGURES = 3
@@ -17,16 +16,10 @@ _MOST_FIGURES = 3
 
 def curve_lines(comparison: Comparison) -> list[Line]:
     """The largest change comes first."""
-    of_curves = defaultdict(list)
-    for change in comparison.curves:
-        of_curves[change.id].append(change)
-    of_points = defaultdict(list)
-    for change in comparison.points:
-        of_points[curve_of(change.id)].append(change)
-
+    of_points = grouped_by_curve(comparison.points)
     lines = []
-    for curve, changes in of_curves.items():
-        line = _line(curve, changes, of_points[curve], comparison)
+    for curve, changes in grouped_by_id(comparison.curves).items():
+        line = _line(curve, changes, of_points.get(curve, []), comparison)
         if line:
             lines.append(line)
     return sorted(lines, key=lambda line: -_size(line.changes[0], comparison.margins))

@@ -2,6 +2,7 @@
 
 from pathlib import Path, PurePosixPath
 
+from sweepgate.config.cluster_defaults import mount_target
 from sweepgate.config.runners import Site
 from sweepgate.plan.curves import Curve
 from sweepgate.run.backends.protocol import CONTAINER_CACHE
@@ -18,8 +19,7 @@ def missing_cache_warning(site: Site, curve: Curve, variables: dict[str, str], r
 
     cache = PurePosixPath(CONTAINER_CACHE)
     for mount in site.mounts:
-        in_container = mount.split(":")[:2][-1]
-        if cache.is_relative_to(in_container):
+        if cache.is_relative_to(mount_target(mount)):
             return None
     if any(str(cache) in word for word in (*site.docker_args, *site.srun_args)):
         return None

@@ -47,18 +47,18 @@ def curve_of(point_id: str) -> str:
 
 
 def curve_verdicts(curves: Sequence[Change], points: Sequence[Change], margins: Margins) -> dict[str, Verdict]:
-    points_by_curve = _by_curve(points)
+    points_by_curve = grouped_by_curve(points)
     verdicts = {}
-    for curve, changes in _by_id(curves).items():
+    for curve, changes in grouped_by_id(curves).items():
         verdicts[curve] = overall_verdict(changes, points_by_curve[curve], margins)
     return verdicts
 
 
 def trade_offs(curves: Sequence[Change], points: Sequence[Change], margins: Margins) -> list[TradeOff]:
     """Each curve that both gained and lost. Its points are named only where its own figures do not show it."""
-    points_by_curve = _by_curve(points)
+    points_by_curve = grouped_by_curve(points)
     found = []
-    for name, changes in _by_id(curves).items():
+    for name, changes in grouped_by_id(curves).items():
         its_points = points_by_curve[name]
         gains = _gains(changes) or _gains(its_points)
         losses = [change for change in changes if change.verdict == "worse" or is_suspected_loss(change, margins)]
@@ -77,14 +77,14 @@ def _losses_of_points(points: Sequence[Change], margins: Margins) -> list[Change
     return [change for change in points if change.verdict == "worse" or is_suspected_loss_of_point(change, margins)]
 
 
-def _by_curve(points: Sequence[Change]) -> dict[str, list[Change]]:
+def grouped_by_curve(points: Sequence[Change]) -> dict[str, list[Change]]:
     grouped: dict[str, list[Change]] = {}
     for change in points:
         grouped.setdefault(curve_of(change.id), []).append(change)
     return grouped
 
 
-def _by_id(changes: Sequence[Change]) -> dict[str, list[Change]]:
+def grouped_by_id(changes: Sequence[Change]) -> dict[str, list[Change]]:
     grouped: dict[str, list[Change]] = {}
     for change in changes:
         grouped.setdefault(change.id, []).append(change)

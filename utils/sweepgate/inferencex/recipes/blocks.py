@@ -8,6 +8,8 @@ from sweepgate.base.findings import InputError, Place
 from sweepgate.config.document import Document, Map, Seq, Unquoted, parse
 
 RULE = "recipe"
+# The remedy for whatever only srt-slurm can do.
+USE_LAUNCHER = "Remove it, or have a launcher run this recipe with `launcher-for: all`."
 
 # srt-slurm reads YAML 1.1, in which all of these are switches.
 _SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from sweepgate.base.findings import Finding
-from sweepgate.inferencex.recipes.blocks import RULE, Block, without_nulls
+from sweepgate.inferencex.recipes.blocks import RULE, USE_LAUNCHER, Block, without_nulls
 from sweepgate.plan.curves import Curve
 
 # By scenario: the script that starts InferenceX's own client.
@@ -67,10 +67,9 @@ def client_options(recipe: Block, curve: Curve, labels: Collection[str], *, spec
 
 def _words_of_command(benchmark: Block, curve: Curve) -> list[str]:
     """Raises InputError for a recipe that asks for another load than the config's."""
-    remedy = "Remove it, or have a launcher run this recipe with `launcher-for: all`."
     kind = benchmark.text("type")
     if kind not in (None, "custom"):
-        raise benchmark.error("type", f"is `{kind}`, a benchmark that sweepgate does not run", remedy)
+        raise benchmark.error("type", f"is `{kind}`, a benchmark that sweepgate does not run", USE_LAUNCHER)
 
     words = (benchmark.text("command") or "").split()
     if not words:
@@ -79,7 +78,7 @@ def _words_of_command(benchmark: Block, curve: Curve) -> list[str]:
         del words[0]
     usual = _USUAL_CLIENTS[curve.workload.scenario]
     if not words or PurePath(words[0]).name != usual or not set(words[1:]) <= set(_USUAL_CLIENT_FLAGS):
-        raise benchmark.error("command", f"is not just {usual}, for which sweepgate's client stands in", remedy)
+        raise benchmark.error("command", f"is not just {usual}, for which sweepgate's client stands in", USE_LAUNCHER)
     return words[1:]
 
 

@@ -7,15 +7,13 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from sweepgate.base.findings import Finding, did_you_mean
-from sweepgate.inferencex.recipes.blocks import RULE, Block, typed
+from sweepgate.inferencex.recipes.blocks import RULE, USE_LAUNCHER, Block, typed
 from sweepgate.inferencex.recipes.engines import engine_block
 from sweepgate.inferencex.recipes.engines.arguments import hyphenated
 from sweepgate.inferencex.recipes.engines.protocol import Engine
 from sweepgate.inferencex.recipes.fitting import SINGLE_ROLE
 from sweepgate.inferencex.recipes.routers import ADDRESS_ARGUMENTS, has_router
 from sweepgate.inferencex.recipes.services import WATCHERS, enabled_services
-
-_USE_LAUNCHER = "Remove it, or have a launcher run this recipe with `launcher-for: all`."
 
 
 class _Harmless(NamedTuple):
@@ -110,7 +108,7 @@ def _walk(block: Block, fields: _Fields, above: str) -> Iterator[Finding]:
         elif isinstance(known, Mapping):
             yield from _walk(block.block(key), known, f"{above}{key}.")
         else:
-            remedy = did_you_mean(key, fields.keys() - {key}, _USE_LAUNCHER)
+            remedy = did_you_mean(key, fields.keys() - {key}, USE_LAUNCHER)
             yield place.error(RULE, f"`{above}{key}` is a field that sweepgate cannot apply", remedy)
 
 
@@ -128,7 +126,7 @@ def _frontend_findings(recipe: Block, engine: Engine) -> Iterator[Finding]:
         yield place.warning(RULE, "the router `atomesh` is not started: requests go straight to the one ATOM server")
     elif kind not in (None, engine.FRONTEND) and not has_router(recipe):
         message = f"`frontend.type` is `{kind}`, which sweepgate does not start for this engine"
-        yield place.error(RULE, message, _USE_LAUNCHER)
+        yield place.error(RULE, message, USE_LAUNCHER)
 
 
 def _replaced_arguments(args: Block, ours: tuple[str, ...], above: str) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """The router that a recipe's `frontend` puts before its one server, to spread requests over data-parallel ranks."""
 
-from sweepgate.inferencex.recipes.blocks import Block
+from sweepgate.inferencex.recipes.blocks import USE_LAUNCHER, Block
 from sweepgate.inferencex.recipes.engines.arguments import flags, key_of
 from sweepgate.inferencex.recipes.engines.protocol import HOST
 from sweepgate.inferencex.recipes.engines.vllm import data_parallel_size
@@ -33,8 +33,9 @@ def router_of(recipe: Block, engine_args: Block, location: Location, setup: list
     args = frontend.block("args")
     grpc = key_of(engine_args, *_GRPC_SWITCHES)
     if engine_args.switch(grpc):
-        remedy = "Remove it, or have a launcher run this recipe with `launcher-for: all`."
-        raise engine_args.error(grpc, "makes the server speak gRPC, and sweepgate only starts HTTP servers", remedy)
+        raise engine_args.error(
+            grpc, "makes the server speak gRPC, and sweepgate only starts HTTP servers", USE_LAUNCHER
+        )
 
     words = [*_COMMANDS[kind], "--worker-urls", f"http://{HOST}:{engine_port(recipe, location)}"]
     words += ["--host", HOST, "--port", str(location.port)]

@@ -1,6 +1,5 @@
 """The details that the lines of the answer lead to, as data for the page."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from sweepgate.render.verdicts import change_tables, comparison_tables
 from sweepgate.results.runs import Run
 from sweepgate.verdict.comparison import Change, Comparison
 from sweepgate.verdict.metrics import METRICS
-from sweepgate.verdict.overall import curve_of
+from sweepgate.verdict.overall import grouped_by_curve, grouped_by_id
 
 Item = dict[str, Any]
 
@@ -42,12 +41,8 @@ def _failure_detail(failure: Line) -> Item:
 
 def curve_details(answer: Answer, comparison: Comparison, labels_by_curve: dict[str, Item]) -> list[Item]:
     """Every compared curve, worst first. Those that moved have the words and the order of the answer."""
-    changes_by_curve = defaultdict(list)
-    for change in comparison.curves:
-        changes_by_curve[change.id].append(change)
-    points_by_curve = defaultdict(list)
-    for change in comparison.points:
-        points_by_curve[curve_of(change.id)].append(change)
+    changes_by_curve = grouped_by_id(comparison.curves)
+    points_by_curve = grouped_by_curve(comparison.points)
 
     lines = {line.curve: line for line in answer.all_lines if line.kind != "failed"}
     fates = fates_of(comparison, list(lines.values()))
@@ -55,13 +50,13 @@ def curve_details(answer: Answer, comparison: Comparison, labels_by_curve: dict[
 
     details = []
     for curve in sorted(curves, key=lambda curve: _FATES.index(fates[curve])):
-        changes = changes_by_curve[curve]
+        changes = changes_by_curve.get(curve, [])
         detail = {
             "curve": curve,
             "tone": fates[curve],
             **_summary(lines.get(curve), fates[curve], changes),
             "changes": [_drawn_change(change, comparison) for change in changes],
-            "tables": _tables_of_curve(comparison, changes, points_by_curve[curve]),
+            "tables": _tables_of_curve(comparison, changes, points_by_curve.get(curve, [])),
         }
         details.append(labels_by_curve.get(curve, {}) | detail)
     return details

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from sweepgate.base.process import Command
+from sweepgate.config.cluster_defaults import mount_target
 from sweepgate.config.runners import Site
 
 # Where containers find the model cache. InferenceX's scripts expect this.
@@ -27,7 +28,7 @@ class ScriptRun:
     def container_mounts(self, site: Site) -> list[str]:
         """A site may mount the project at one of the same paths, which a container engine would refuse."""
         mounts = site.container_mounts(self.root, CONTAINER_CACHE)
-        taken = {mount.split(":")[:2][-1].rstrip("/") for mount in mounts}
+        taken = {str(mount_target(mount)) for mount in mounts}
         return mounts + [f"{source}:{target}" for target, source in self.own_mounts.items() if target not in taken]
 
     @property

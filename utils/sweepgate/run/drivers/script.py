@@ -8,6 +8,7 @@ from sweepgate.base.files import digest
 from sweepgate.base.findings import InputError, Place
 from sweepgate.launch.scripts import short_script_name
 from sweepgate.launch.steps import Resolver, Step
+from sweepgate.launch.variables import TABLE_VARIABLE
 from sweepgate.plan.jobs import Job, Point
 from sweepgate.plan.workloads.agentic import LOADER_PREFIX
 from sweepgate.run.drivers.protocol import RequireClient
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     from sweepgate.run.context import Context
     from sweepgate.run.session import Session
 
-_TABLE_VARIABLE = "EXTRA_AITER_TABLE"
 _TRACES_VARIABLE = "TRACES"
 
 
@@ -104,9 +104,9 @@ def _why_not_hosted(job: Job, steps: list[Step], require_client: RequireClient |
 
 def _require_table_is_read(resolver: Resolver, job: Job, step: Step) -> None:
     """Only `serve` acts on the variable. Without it the stock tables would be measured under the new table's name."""
-    if not step.variables.get(_TABLE_VARIABLE) or _reads(_TABLE_VARIABLE, resolver, job, step):
+    if not step.variables.get(TABLE_VARIABLE) or _reads(TABLE_VARIABLE, resolver, job, step):
         return
-    message = f"{job.config_key} sets {_TABLE_VARIABLE}, which only a script that sources sweepgate.sh acts on"
+    message = f"{job.config_key} sets {TABLE_VARIABLE}, which only a script that sources sweepgate.sh acts on"
     remedy = "Convert the script, or have it export aiter's AITER_CONFIG_ variable itself."
     raise InputError(Place(job.script or job.config_key, 1).error("unused-setting", message, remedy))
 
